@@ -1,0 +1,1 @@
+"""TPET evolves short, readable traffic-signal policies."""

@@ -1,0 +1,45 @@
+"""The errors that TPET raises on purpose."""
+
+import difflib
+import importlib.util
+from collections.abc import Iterable
+
+
+class TpetError(Exception):
+    """Something went wrong, and the message says what. The command line prints only that."""
+
+    exit_status = 1
+
+
+class InputError(TpetError):
+    """A file, name or setting from the user cannot be used."""
+
+    exit_status = 2
+
+
+class PolicyError(InputError):
+    """A policy's source was refused, or it failed while it ran."""
+
+
+class ProviderError(TpetError):
+    """The model cannot be reached or will not answer. The run can be resumed."""
+
+
+class LimitReachedError(TpetError):
+    """A limit that the user set on requests, tokens or time was reached."""
+
+
+def nearest(name: str, known: Iterable[str]) -> str:
+    """Return a sentence that suggests the closest known name, or lists them all."""
+    names = sorted(known)
+    close = difflib.get_close_matches(name, names, n=1)
+    return f"Did you mean {close[0]!r}?" if close else f"Choose from: {', '.join(names)}."
+
+
+def require_extra(module: str, extra: str) -> None:
+    """Refuse, with the command that installs it, if an optional package is missing."""
+    if importlib.util.find_spec(module) is None:
+        raise InputError(
+            f"This needs the {extra!r} extra. In TPET's source folder, run: "
+            f'pip install ".[{extra}]"'
+        )
