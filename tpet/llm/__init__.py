@@ -1,0 +1,1 @@
+"""Asking a language model: providers, retries, budget, prompts and the reading of replies."""

@@ -1,0 +1,37 @@
+"""Open a hosted or local model."""
+
+from tpet.llm.endpoints import resolve_endpoint
+from tpet.llm.model import Model, ModelSettings, Reply, encodable
+from tpet.llm.outcomes import read_outcome
+from tpet.llm.retry import RetryPolicy
+from tpet.llm.sdks import SENDERS
+
+
+def open_model(settings: ModelSettings, *, from_run: bool = False) -> Model:
+    """Check the settings and the key, without making a request.
+
+    Pass `from_run` when `base_url` and `api_key_env` were read from a run folder. Anyone may
+    have written that, so it cannot decide where a key goes.
+    """
+    return ChatModel(settings, RetryPolicy(), from_run=from_run)
+
+
+class ChatModel:
+    """A model behind a chat-completions API."""
+
+    def __init__(
+        self, settings: ModelSettings, retries: RetryPolicy, *, from_run: bool = False
+    ) -> None:
+        self.name = settings.model
+        self._endpoint = resolve_endpoint(settings, from_run=from_run)
+        self._send = SENDERS[self._endpoint.provider](self._endpoint, settings)
+        self._retries = retries
+
+    def complete(self, prompt: str) -> Reply:
+        """Wait for the reply, retrying as needed. Safe to call from several threads."""
+        prompt = encodable(prompt)
+        return self._retries.call(lambda: read_outcome(self._send(prompt), self._endpoint))
+
+    def close(self) -> None:
+        """Stop retrying. Requests in flight are already paid for, so they are left to finish."""
+        self._retries.close()

@@ -1,0 +1,65 @@
+"""Find the code, prose or JSON in whatever a model wrote."""
+
+import json
+import re
+
+from tpet.errors import PolicyError
+from tpet.llm.code_blocks import DEFINES_SCORE, bare_code, fenced_blocks
+from tpet.llm.model import Reply, encodable
+
+_TAG = r"(?:think|thinking|thought|reasoning)"
+_REASONING = re.compile(rf"<({_TAG})>.*?(?:</\1>|\Z)", re.I | re.S)
+# Some chat templates put the opening tag in the prompt, so the reply holds only the closing one.
+_UNOPENED_REASONING = re.compile(rf"\A.*</{_TAG}>", re.I | re.S)
+_ANSWER_TAG = re.compile(r"</?answer>", re.I)
+
+_WANTED = "Reply with one ```python block that defines `def score(phase, junction)`."
+
+
+def extract_code(reply: Reply) -> str:
+    """Return the policy module, or raise PolicyError with a message that the model can act on."""
+    if reply.finish == "filtered":
+        raise PolicyError(f"The reply was blocked by the provider's content filter. {_WANTED}")
+    if reply.finish == "too_long":
+        raise PolicyError("The prompt was too long for the model, so there was no reply.")
+    text = extract_prose(reply)
+    policies = [block for block in fenced_blocks(text) if DEFINES_SCORE.search(block.code)]
+    if closed := [block for block in policies if block.closed]:
+        return closed[-1].code
+    # Code that was cut off often still parses, so only a closing fence shows that it is whole.
+    if reply.finish == "length":
+        raise PolicyError(f"The reply was cut off before the code ended. Be brief. {_WANTED}")
+    if not text:
+        problem = "held only reasoning" if reply.text.strip() else "was empty"
+        raise PolicyError(f"The reply {problem}. {_WANTED}")
+    code = bare_code(policies[-1].code if policies else text)
+    if code is None:
+        raise PolicyError(f"The reply held no code that defines `score`. {_WANTED}")
+    return code
+
+
+def extract_prose(reply: Reply) -> str:
+    """Return the text without its reasoning, or "" if nothing usable is left."""
+    if reply.finish in ("filtered", "too_long"):
+        return ""
+    text = re.sub(r"\r\n?", "\n", reply.text).removeprefix("\ufeff")
+    text = _UNOPENED_REASONING.sub("", _REASONING.sub("", text))
+    return _ANSWER_TAG.sub("", text).strip()
+
+
+def extract_json(reply: Reply) -> dict[str, object] | None:
+    """Return the last JSON object in the reply that is not part of another."""
+    text = extract_prose(reply)
+    decoder = json.JSONDecoder(strict=False)  # models put real line breaks inside strings
+    found: dict[str, object] | None = None
+    position = 0
+    while (start := text.find("{", position)) >= 0:
+        try:
+            value, position = decoder.raw_decode(text, start)
+            # An escape such as \ud800 decodes to a string that could not be stored.
+            found = json.loads(encodable(json.dumps(value, ensure_ascii=False)))
+        except json.JSONDecodeError as error:
+            position = max(error.pos, start + 1)
+        except (ValueError, RecursionError):  # thousands of digits, or of brackets
+            break
+    return found

@@ -1,0 +1,55 @@
+"""Prompt templates: the shipped ones, with the user's laid over them."""
+
+from collections.abc import Mapping
+
+from jinja2 import DictLoader, StrictUndefined, TemplateError, TemplateNotFound, TemplateSyntaxError
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+from tpet import resources
+from tpet.errors import InputError, nearest
+
+_SUFFIX = ".j2"
+# A template's expressions can fail in the ways that Python's do.
+_EXPRESSION_ERRORS = (ArithmeticError, LookupError, RecursionError, TypeError, ValueError)
+
+
+def shipped_templates() -> dict[str, str]:
+    """Return the text of every shipped template, by file name."""
+    paths = sorted(resources.PROMPTS.glob(f"*{_SUFFIX}"))
+    return {path.name: path.read_text(encoding="utf-8") for path in paths}
+
+
+class Prompts:
+    """Renders templates in a sandbox, since they can come from someone else's run folder."""
+
+    def __init__(self, overrides: Mapping[str, str] = {}) -> None:
+        sources = {**shipped_templates(), **overrides}
+        self.names = tuple(sorted(f.removesuffix(_SUFFIX) for f in sources if f.endswith(_SUFFIX)))
+        self._environment = ImmutableSandboxedEnvironment(
+            loader=DictLoader(sources),
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            keep_trailing_newline=True,  # or an include would run into the line after it
+        )
+        for file_name in overrides:
+            try:
+                self._environment.get_template(file_name)
+            except TemplateSyntaxError as error:
+                raise InputError(
+                    f"Prompt template {file_name}, line {error.lineno}: {error.message}"
+                ) from error
+
+    def render(self, name: str, /, **values: object) -> str:
+        """Fill in the template `name`, given without its suffix."""
+        if name not in self.names:
+            raise InputError(f"There is no prompt template {name!r}. {nearest(name, self.names)}")
+        file_name = name + _SUFFIX
+        try:
+            return self._environment.get_template(file_name).render(values)
+        except TemplateNotFound as error:
+            raise InputError(
+                f"Prompt template {file_name} includes {error.name}, which does not exist."
+            ) from error
+        except (TemplateError, *_EXPRESSION_ERRORS) as error:
+            raise InputError(f"Prompt template {file_name}: {error}") from error
