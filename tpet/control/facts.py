@@ -1,0 +1,155 @@
+"""The second stage of SSA: measures become the facts of each phase and junction."""
+
+from collections.abc import Sequence
+
+from tpet.control.guard import next_phase, open_decision
+from tpet.control.layout import Thresholds
+from tpet.control.measures import measure
+from tpet.control.records import NONE, Guard, PhaseState, Reading, Senses, SignalState
+from tpet.control.vocabulary import AXES, JunctionFacts, PhaseFacts
+
+EAST_WEST, NORTH_SOUTH = AXES.index("east_west"), AXES.index("north_south")
+
+
+def add_up_lanes(senses: Senses, phase: PhaseState, facts: PhaseFacts) -> None:
+    queue = vehicles = approaching = rate = total_wait = stalled = incoming = lanes = opened = 0.0
+    servable = soon = later = left_behind = saved = longest_queue = longest_wait = 0.0
+    cut_off = cut_off_soon = cut_off_later = 0.0
+    for service in senses.services[phase.first_service : phase.end_service]:
+        lane, share = senses.lanes[service.lane], service.share
+        shut = lane.green_share - share
+        if shut > 0:
+            cut_off += shut * lane.flowing
+            cut_off_soon += shut * lane.flowing_soon
+            cut_off_later += shut * lane.flowing_later
+        if share == 0:
+            continue
+        if shut < 0:
+            opened -= shut
+        lanes += share
+        rate += share * lane.arrival_rate
+        incoming += share * lane.incoming
+        if lane.vehicles == 0:
+            continue
+        queue += share * lane.queue
+        vehicles += share * lane.vehicles
+        approaching += share * lane.approaching
+        total_wait += share * lane.total_wait
+        stalled += share * lane.stalled
+        servable += share * lane.servable
+        soon += share * lane.servable_soon
+        later += share * lane.servable_later
+        left_behind += share * lane.left_behind
+        saved += share * lane.delay_saved
+        if lane.queue > longest_queue:
+            longest_queue = lane.queue
+        if lane.longest_wait > longest_wait:
+            longest_wait = lane.longest_wait
+    facts.queue, facts.vehicles, facts.approaching = queue, vehicles, approaching
+    facts.arrival_rate, facts.total_wait, facts.stalled = rate, total_wait, stalled
+    facts.incoming, facts.lanes, facts.opened = incoming, lanes, opened
+    facts.servable, facts.servable_soon, facts.servable_later = servable, soon, later
+    facts.left_behind, facts.delay_saved = left_behind, saved
+    facts.longest_queue, facts.longest_wait = longest_queue, longest_wait
+    facts.cut_off, facts.cut_off_soon, facts.cut_off_later = cut_off, cut_off_soon, cut_off_later
+
+
+def add_up_movements(
+    guard: Guard, senses: Senses, phase: PhaseState, facts: PhaseFacts, now: int
+) -> None:
+    pressure = efficient = exit_queue = exit_green = blocked = giving_way = 0.0
+    room, red_since = -1.0, now
+    for movement in senses.movements[phase.first_movement : phase.end_movement]:
+        link = guard.links[movement.link]
+        pressure += link.pressure
+        efficient += link.efficient_pressure
+        exit_queue += link.exit_queue
+        exit_green += link.exit_green
+        blocked += link.blocked
+        if movement.gives_way:
+            giving_way += link.queue
+        if room < 0 or 0 <= link.room < room:
+            room = link.room
+        if not link.green and link.changed_at < red_since:
+            red_since = link.changed_at
+    facts.pressure, facts.efficient_pressure = pressure, efficient
+    facts.downstream_queue, facts.blocked, facts.giving_way = exit_queue, blocked, giving_way
+    facts.downstream_green = exit_green / max(1, phase.end_movement - phase.first_movement)
+    facts.room, facts.time_red = max(0.0, room), float(now - red_since)
+
+
+def state_phase_predicates(limits: Thresholds, facts: PhaseFacts) -> None:
+    load = facts.pressure / max(1.0, facts.lanes)
+    facts.congestion = 0.0 + (load >= limits.moderate_queue)
+    facts.congestion += 0.0 + (load >= limits.high_queue) + (load >= limits.critical_queue)
+    red = facts.time_red if facts.queue >= limits.starvation_demand else 0.0
+    facts.starvation_risk = (
+        0.0 + (red > limits.starvation_time / 2) + (red > limits.starvation_time)
+    )
+    wait = facts.longest_wait
+    facts.queue_urgency = 0.0 + (wait > limits.urgent_wait) + (wait > limits.critical_wait)
+
+
+def state_balance(senses: Senses, phase: PhaseState, junction: JunctionFacts) -> None:
+    """Total the signal's lanes. Any phase will do, since each lists them all."""
+    east_west = north_south = vehicles = 0.0
+    for service in senses.services[phase.first_service : phase.end_service]:
+        lane = senses.lanes[service.lane]
+        vehicles += lane.vehicles
+        if lane.east_west:
+            east_west += lane.queue
+        else:
+            north_south += lane.queue
+    junction.queue, junction.vehicles = east_west + north_south, vehicles
+    ratio = senses.thresholds.imbalance_ratio
+    junction.imbalance = 0.0
+    if east_west >= ratio * max(1.0, north_south):
+        junction.imbalance = EAST_WEST
+    elif north_south >= ratio * max(1.0, east_west):
+        junction.imbalance = NORTH_SOUTH
+
+
+def compare_phases(senses: Senses, signal: SignalState, junction: JunctionFacts) -> None:
+    phases = senses.phase_facts[signal.first_phase : signal.end_phase]
+    top, longest_wait, congestion = phases[0].efficient_pressure, 0.0, 0.0
+    dominant, most = float(NONE), 0.0
+    for facts in phases:
+        if facts.efficient_pressure > top:
+            top = facts.efficient_pressure
+        if facts.longest_wait > longest_wait:
+            longest_wait = facts.longest_wait
+        if facts.congestion > congestion:
+            congestion = facts.congestion
+        if facts.pressure > most:
+            dominant, most = facts.index, facts.pressure
+    junction.top_pressure, junction.longest_wait = top, longest_wait
+    junction.congestion, junction.dominant_flow = congestion, dominant
+    for facts in phases:
+        facts.is_dominant = facts.index == dominant
+
+
+def state_facts(
+    guard: Guard, senses: Senses, signal: SignalState, junction: JunctionFacts, now: int
+) -> None:
+    junction.time_green, junction.horizon = float(signal.time_green), float(signal.horizon)
+    following = next_phase(signal, signal.current)
+    for number in range(signal.first_phase, signal.end_phase):
+        phase, facts = guard.phases[number], senses.phase_facts[number]
+        add_up_lanes(senses, phase, facts)
+        add_up_movements(guard, senses, phase, facts, now)
+        state_phase_predicates(senses.thresholds, facts)
+        facts.index, facts.axis = float(number - signal.first_phase), phase.axis
+        facts.is_current, facts.is_next = number == signal.current, number == following
+        facts.time_green = junction.time_green if number == signal.current else 0.0
+    state_balance(senses, guard.phases[signal.first_phase], junction)
+    compare_phases(senses, signal, junction)
+
+
+def observe(guard: Guard, senses: Senses, readings: Sequence[Reading], now: int) -> None:
+    """Open a decision, and bring the facts of every deciding signal up to date."""
+    open_decision(guard, now)
+    measure(guard, senses, readings, now)
+    for number in range(len(guard.signals)):
+        signal = guard.signals[number]
+        if signal.deciding:
+            state_facts(guard, senses, signal, senses.junction_facts[number], now)

@@ -1,0 +1,193 @@
+"""The timing guard. It alone sets the lights, whatever a policy asks for.
+
+Each second, call `show_lights`, let the traffic move, then call `watch_reds`. At a decision,
+first call `open_decision` and `choose_phases`.
+"""
+
+from collections.abc import Sequence
+
+from tpet.control.records import NONE, Guard, LinkState, SignalState
+
+
+def is_green_in(guard: Guard, signal: SignalState, phase: int, link: int) -> bool:
+    return guard.letters[guard.phases[phase].lights + link - signal.first_link]
+
+
+def next_phase(signal: SignalState, phase: int) -> int:
+    return phase + 1 if phase + 1 < signal.end_phase else signal.first_phase
+
+
+def change_number(guard: Guard, signal: SignalState, old: int, new: int) -> int:
+    return guard.phases[old].first_change + new - signal.first_phase
+
+
+def is_free(guard: Guard, signal: SignalState, now: int) -> bool:
+    """Whether a controlled signal is past its clearance and its minimum green."""
+    if signal.first_phase == signal.end_phase or signal.stage != NONE:
+        return False
+    return now == 0 or signal.time_green >= guard.phases[signal.current].min_green
+
+
+def calls_fit_in_order(guard: Guard, signal: SignalState, phase: int, busy: int) -> bool:
+    for link in range(signal.first_link, signal.end_link):
+        call = guard.links[link].call
+        if call == 0 or is_green_in(guard, signal, phase, link):
+            continue
+        red = call + busy + signal.longest_change
+        later = next_phase(signal, phase)
+        while not is_green_in(guard, signal, later, link):
+            red += signal.longest_turn
+            later = next_phase(signal, later)
+        if red > guard.timing.max_red:
+            return False
+    return True
+
+
+def calls_fit_oldest_first(guard: Guard, signal: SignalState, phase: int, busy: int) -> bool:
+    phases = guard.phases[signal.first_phase : signal.end_phase]
+    for each in phases:
+        each.due = 0
+    for number in range(signal.first_link, signal.end_link):
+        link = guard.links[number]
+        if link.call > 0 and not is_green_in(guard, signal, phase, number):
+            rescue = guard.phases[link.rescue]
+            rescue.due = max(rescue.due, link.call)
+    for each in phases:
+        ahead = -1
+        for other in phases:
+            ahead += other.due >= each.due
+        red = each.due + busy + ahead * signal.longest_turn + signal.longest_change
+        if each.due > 0 and red > guard.timing.max_red:
+            return False
+    return True
+
+
+def calls_fit(guard: Guard, signal: SignalState, phase: int, busy: int) -> bool:
+    """Whether every waiting link can still be served in time after `busy` seconds on a phase."""
+    if signal.oldest_call + busy + signal.longest_round <= guard.timing.max_red:
+        return True
+    if guard.timing.keep_order:
+        return calls_fit_in_order(guard, signal, phase, busy)
+    return calls_fit_oldest_first(guard, signal, phase, busy)
+
+
+def may_hold(guard: Guard, signal: SignalState, seconds: int) -> bool:
+    if signal.oldest_call == 0:
+        return True
+    if signal.time_green + seconds > guard.phases[signal.current].max_green:
+        return False
+    return calls_fit(guard, signal, signal.current, seconds)
+
+
+def safe_change(guard: Guard, signal: SignalState) -> int:
+    """Return the change of phase that is always in time for every waiting link."""
+    if not guard.timing.keep_order:
+        for link in guard.links[signal.first_link : signal.end_link]:
+            if link.call > 0 and link.call == signal.oldest_call:
+                return link.rescue
+    return next_phase(signal, signal.current)
+
+
+def is_legal(guard: Guard, signal: SignalState, phase: int) -> bool:
+    if phase == signal.current:
+        return may_hold(guard, signal, guard.timing.interval)
+    if guard.timing.keep_order:
+        return phase == next_phase(signal, signal.current)
+    change = guard.changes[change_number(guard, signal, signal.current, phase)]
+    busy = change.seconds + guard.phases[phase].min_green
+    return calls_fit(guard, signal, phase, busy) or phase == safe_change(guard, signal)
+
+
+def open_decision(guard: Guard, now: int) -> None:
+    """Mark the signals that decide now, and the phases that each may choose."""
+    for signal in guard.signals:
+        signal.deciding = is_free(guard, signal, now)
+        for phase in range(signal.first_phase, signal.end_phase):
+            guard.phases[phase].legal = signal.deciding and is_legal(guard, signal, phase)
+
+
+def start_change(guard: Guard, signal: SignalState, phase: int) -> None:
+    change = guard.changes[change_number(guard, signal, signal.current, phase)]
+    signal.current = phase
+    signal.time_green = 0
+    if change.first_stage < change.end_stage:
+        signal.stage = change.first_stage
+        signal.end_change = change.end_stage
+        signal.stage_left = guard.stages[signal.stage].seconds
+
+
+def choose_phases(guard: Guard, scores: Sequence[float]) -> None:
+    """Give each deciding signal its legal phase with the highest score, the first on a tie."""
+    for signal in guard.signals:
+        best = NONE
+        for phase in range(signal.first_phase, signal.end_phase):
+            if guard.phases[phase].legal and (best == NONE or scores[phase] > scores[best]):
+                best = phase
+        if best != NONE and best != signal.current:
+            start_change(guard, signal, best)
+
+
+def tick_plan(guard: Guard, signal: SignalState) -> int:
+    while signal.stage_left <= 0:
+        signal.stage += 1
+        if not signal.first_stage <= signal.stage < signal.end_stage:
+            signal.stage = signal.first_stage
+        signal.stage_left += guard.stages[signal.stage].seconds
+    signal.stage_left -= 1
+    return guard.stages[signal.stage].lights
+
+
+def tick_controlled(guard: Guard, signal: SignalState, now: int) -> int:
+    if is_free(guard, signal, now) and not may_hold(guard, signal, 1):
+        start_change(guard, signal, safe_change(guard, signal))
+    if signal.stage == NONE:
+        signal.time_green += 1
+        return guard.phases[signal.current].lights
+    lights = guard.stages[signal.stage].lights
+    signal.stage_left -= 1
+    if signal.stage_left <= 0 and signal.stage + 1 == signal.end_change:
+        signal.stage = NONE
+    elif signal.stage_left <= 0:
+        signal.stage += 1
+        signal.stage_left = guard.stages[signal.stage].seconds
+    return lights
+
+
+def set_link(link: LinkState, green: bool, now: int) -> None:
+    if link.green != green:
+        link.green = green
+        link.changed_at = now
+        link.call = link.waited = 0
+
+
+def show_lights(guard: Guard, now: int) -> bool:
+    """Set every signal's lights for the coming second, and return whether any changed."""
+    changed = False
+    for signal in guard.signals:
+        lights = signal.lights
+        if signal.first_phase < signal.end_phase:
+            lights = tick_controlled(guard, signal, now)
+        elif signal.first_stage < signal.end_stage:
+            lights = tick_plan(guard, signal)
+        if lights != signal.lights:
+            signal.lights, changed = lights, True
+            for link in range(signal.first_link, signal.end_link):
+                set_link(guard.links[link], guard.letters[lights + link - signal.first_link], now)
+    return changed
+
+
+def watch_reds(guard: Guard, halted: Sequence[int]) -> None:
+    """Time the reds that keep someone waiting. `halted` counts each lane's stopped vehicles."""
+    for signal in guard.signals:
+        oldest = 0
+        for link in guard.links[signal.first_link : signal.end_link]:
+            if link.green or not link.watched:
+                continue
+            waiting = 0
+            for source in guard.sources[link.first_source : link.end_source]:
+                waiting += halted[source.lane]
+            link.waited = link.waited + 1 if waiting else 0
+            link.call += waiting + link.call > 0
+            oldest = max(oldest, link.call)
+            signal.worst_red = max(signal.worst_red, link.waited)
+        signal.oldest_call = oldest

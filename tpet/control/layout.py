@@ -1,0 +1,87 @@
+"""A network as a controller sees it: lanes, signals and the lights that each may show.
+
+Lights are text with one letter per link: G is green, g is green but giving way, y is yellow
+and r is red.
+"""
+
+from typing import NamedTuple
+
+UNLIMITED = 10**9
+GREEN_LETTERS = "Gg"
+
+
+class Thresholds(NamedTuple):
+    """Where the predicates change level, and the driving model behind the crossing times."""
+
+    moderate_queue: float = 2.0
+    high_queue: float = 5.0
+    critical_queue: float = 10.0
+    starvation_demand: float = 1.0
+    starvation_time: float = 90.0
+    urgent_wait: float = 45.0
+    critical_wait: float = 90.0
+    imbalance_ratio: float = 2.0
+    approach_range: float = 167.0
+    acceleration: float = 2.0
+    braking: float = 4.5
+    headway: float = 2.3
+    spacing: float = 7.5
+
+
+class Feeder(NamedTuple):
+    """A lane upstream of an approach, with no signal between them."""
+
+    lane: int
+    offset: float  # metres from its end to the approach's stop line
+    share: float  # the part of its traffic that is expected on the approach
+
+
+class Lane(NamedTuple):
+    id: str
+    length: float
+    speed: float
+    feeders: tuple[Feeder, ...] = ()
+
+
+class Link(NamedTuple):
+    """The movement that one letter of the lights governs."""
+
+    lanes: tuple[int, ...]
+    exits: tuple[int, ...]  # every lane of the road that it leads to
+    turn: str  # "straight", "left", "right" or "crossing"
+    east_west: bool  # whether its approach runs closer to east-west than to north-south
+    share: float = 1.0  # below 1 where several letters govern one movement
+
+
+class Stage(NamedTuple):
+    lights: str
+    seconds: float
+
+
+class Green(NamedTuple):
+    """A phase that a policy may choose."""
+
+    file_index: int
+    lights: str
+    min_green: int
+    max_green: int
+    changes: tuple[tuple[Stage, ...], ...]  # what shows on the way to each of the signal's greens
+
+
+class Signal(NamedTuple):
+    """A signal with greens is controlled. One without runs `plan`, or is left to the simulator."""
+
+    id: str
+    links: tuple[Link, ...]
+    greens: tuple[Green, ...]
+    plan: tuple[Stage, ...]
+
+
+class Layout(NamedTuple):
+    lanes: tuple[Lane, ...]
+    signals: tuple[Signal, ...]
+    interval: int
+    max_red: int
+    keep_order: bool
+    detector_range: float
+    thresholds: Thresholds

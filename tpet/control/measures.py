@@ -1,0 +1,157 @@
+"""The first stage of SSA: readings become measures of each lane and each link."""
+
+from collections.abc import Sequence
+
+from tpet.control.records import (
+    NONE,
+    STOPPED_SPEED,
+    Guard,
+    LaneState,
+    LinkState,
+    Reading,
+    Senses,
+)
+
+RATE_MEMORY = 300.0
+STALL_TIME = 5.0
+CRAWL_SPEED = 2.0
+
+
+def measure_lights(guard: Guard, senses: Senses, lane: LaneState, now: int) -> int:
+    """Note how much of a lane is green, and return for how long."""
+    green = longest = 0
+    for number in senses.link_lists[lane.first_link : lane.end_link]:
+        link = guard.links[number]
+        if link.green:
+            green += 1
+            longest = max(longest, now - link.changed_at)
+    links = lane.end_link - lane.first_link
+    lane.green_share = green / links if links else 1.0
+    return longest
+
+
+def measure_traffic(
+    guard: Guard, senses: Senses, readings: Sequence[Reading], lane: LaneState, now: int
+) -> None:
+    vehicles = queue = approaching = speeds = total_wait = longest_wait = 0.0
+    sight, near = senses.detector_range, senses.thresholds.approach_range
+    for source in guard.sources[lane.first_source : lane.end_source]:
+        seen, offset, share = senses.lanes[source.lane], source.offset, source.share
+        for reading in readings[seen.first_reading : seen.end_reading]:
+            distance = reading.distance + offset
+            if distance > sight:
+                break
+            vehicles += share
+            if reading.speed < STOPPED_SPEED:
+                queue += share
+                total_wait += share * reading.wait
+                if reading.wait > longest_wait:
+                    longest_wait = reading.wait
+            else:
+                speeds += share * reading.speed
+                if distance <= near:
+                    approaching += share
+    lane.vehicles, lane.queue, lane.approaching = vehicles, queue, approaching
+    lane.total_wait, lane.longest_wait = total_wait, longest_wait
+    # Flow is density times speed, so it needs no counting loop in the road.
+    fading = guard.timing.interval / (min(now, RATE_MEMORY) + guard.timing.interval)
+    lane.arrival_rate += fading * (60.0 * speeds / lane.reach - lane.arrival_rate)
+
+
+def measure_ends(
+    senses: Senses, readings: Sequence[Reading], lane: LaneState, time_green: int
+) -> None:
+    """Note whether the front of a lane is stuck at a green, and whether its back is full."""
+    spacing = senses.thresholds.spacing
+    lane.room = max(0.0, lane.length / spacing - lane.vehicles)
+    lane.stalled, lane.backed_up = 0.0, False
+    if lane.first_reading < lane.end_reading:
+        front, back = readings[lane.first_reading], readings[lane.end_reading - 1]
+        if time_green >= STALL_TIME and front.speed < STOPPED_SPEED:
+            lane.stalled = lane.queue
+        at_entry = lane.length - 2 * spacing < back.distance <= senses.detector_range
+        lane.backed_up = at_entry and back.speed < CRAWL_SPEED
+
+
+def predict_crossings(
+    guard: Guard, senses: Senses, readings: Sequence[Reading], lane: LaneState
+) -> None:
+    """Count a lane's vehicles by when they would cross if it had, or kept, the green."""
+    model, signal, interval = senses.thresholds, guard.signals[lane.signal], guard.timing.interval
+    horizon = signal.horizon
+    soon = horizon + max(5.0, horizon / 3)
+    later = soon + horizon
+    headway, sight = model.headway, senses.detector_range
+    # The earliest that the next vehicle could cross, with the green now and one horizon later.
+    line_free = 0.0 if lane.green_share > 0 else signal.longest_change + headway
+    line_free_late = signal.longest_change + horizon + headway
+    servable = servable_soon = servable_later = left_behind = saved = 0.0
+    flowing = flowing_soon = flowing_later = 0.0
+    for source in guard.sources[lane.first_source : lane.end_source]:
+        seen, share = senses.lanes[source.lane], source.share
+        for reading in readings[seen.first_reading : seen.end_reading]:
+            distance, speed = reading.distance + source.offset, reading.speed
+            slow = lane.speed - speed if speed < lane.speed else 0.0
+            arrival = (distance + slow * slow / (2 * model.acceleration)) / lane.speed
+            if distance > sight or arrival > later:
+                break
+            if speed * speed > 2 * model.braking * distance:
+                continue  # too close to stop, so no decision changes its fate
+            crossing = arrival if arrival > line_free else line_free
+            crossing_late = arrival if arrival > line_free_late else line_free_late
+            line_free, line_free_late = crossing + share * headway, crossing_late + share * headway
+            if crossing <= horizon:
+                servable += share
+            elif crossing <= soon:
+                servable_soon += share
+            elif crossing <= later:
+                servable_later += share
+            if arrival <= horizon < crossing:
+                left_behind += share
+            if crossing <= later:
+                saved += share * (crossing_late - crossing)
+            if crossing <= interval:
+                flowing += share
+            elif crossing <= interval + 5:
+                flowing_soon += share
+            elif crossing <= interval + 15:
+                flowing_later += share
+    lane.servable, lane.servable_soon, lane.servable_later = servable, servable_soon, servable_later
+    lane.left_behind, lane.delay_saved = left_behind, saved
+    lane.flowing, lane.flowing_soon, lane.flowing_later = flowing, flowing_soon, flowing_later
+
+
+def measure_link(senses: Senses, link: LinkState) -> None:
+    queue = sending = exit_queue = exit_green = backed_up = 0.0
+    for number in senses.lane_lists[link.first_lane : link.end_lane]:
+        lane = senses.lanes[number]
+        queue += lane.queue
+        sending += lane.servable / max(1, lane.end_link - lane.first_link)
+    lanes, exits = max(1, link.end_lane - link.first_lane), max(1, link.end_exit - link.first_exit)
+    sending = link.share * sending / exits if link.green else 0.0
+    room = -1.0
+    for number in senses.lane_lists[link.first_exit : link.end_exit]:
+        lane = senses.lanes[number]
+        lane.incoming += sending
+        exit_queue += lane.queue
+        exit_green += lane.green_share
+        backed_up += lane.backed_up
+        if room < 0 or lane.room < room:
+            room = lane.room
+    link.queue, link.exit_queue = link.share * queue, link.share * exit_queue
+    link.pressure = link.queue - link.exit_queue
+    link.efficient_pressure = link.queue / lanes - link.exit_queue / exits
+    link.exit_green, link.blocked = exit_green / exits, link.queue * backed_up / exits
+    link.room = room
+
+
+def measure(guard: Guard, senses: Senses, readings: Sequence[Reading], now: int) -> None:
+    for lane in senses.lanes:
+        time_green = measure_lights(guard, senses, lane, now)
+        measure_traffic(guard, senses, readings, lane, now)
+        measure_ends(senses, readings, lane, time_green)
+        if lane.signal != NONE:
+            predict_crossings(guard, senses, readings, lane)
+        lane.incoming = 0.0
+    for link in guard.links:
+        measure_link(senses, link)

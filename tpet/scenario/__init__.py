@@ -1,0 +1,1 @@
+"""From files to a validated network, its demand and its signal layout."""

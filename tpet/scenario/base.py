@@ -1,0 +1,61 @@
+"""What every kind of scenario offers."""
+
+from pathlib import Path
+from typing import Annotated, NamedTuple, Protocol
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from tpet.control.layout import Layout
+from tpet.scenario.geometry import Line, Vector
+from tpet.scenario.rules import Mode, Rules
+
+DEFAULT_DURATION = 3600
+MAX_DURATION = 7 * 86_400
+
+
+class Conditions(BaseModel):
+    """Changes to a scenario as it is loaded. None keeps what its files say."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    duration: Annotated[int, Field(ge=1, le=MAX_DURATION)] | None = None
+    traffic_seed: Annotated[int, Field(ge=0, lt=2**31)] | None = None
+    weather: str | None = None
+    lane_change: bool | None = None
+
+
+class Drawing(NamedTuple):
+    """A network's geometry in metres, for maps."""
+
+    lanes: list[Line]  # in the order of the layout's lanes
+    signals: dict[str, Vector]
+
+
+class Scenario(Protocol):
+    """A network with its demand. It can be pickled, and then needs no file."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def duration(self) -> int: ...
+
+    @property
+    def fingerprint(self) -> str:
+        """A digest of the files that it was read from."""
+
+    @property
+    def backends(self) -> tuple[str, ...]:
+        """The simulators that can run it, the default first."""
+
+    def layout(self, rules: Rules, mode: Mode = "guarded") -> Layout: ...
+
+    def drawing(self) -> Drawing: ...
+
+    def describe_demand(self) -> str: ...
+
+    def warnings(self) -> list[str]:
+        """Say what in the files is suspect, or is left out of the simulation."""
+
+    def save(self, folder: Path) -> Path:
+        """Copy its files into a folder, and return the path that loads it from there."""

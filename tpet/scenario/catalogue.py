@@ -1,0 +1,41 @@
+"""The public scenarios, found in $TPET_DATA_DIR or downloaded once."""
+
+import os
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from tpet.errors import InputError
+from tpet.resources import DATASETS
+from tpet.scenario.files import parse_toml, read_text
+
+
+@cache
+def catalogue() -> dict[str, Any]:
+    path = DATASETS / "catalogue.toml"
+    return parse_toml(read_text(path), path)
+
+
+def in_data_dir(name: str) -> Path | None:
+    root = os.environ.get("TPET_DATA_DIR")
+    return Path(root, name) if root and Path(root, name).is_dir() else None
+
+
+def download(name: str) -> Path:
+    """Return the folder of a catalogue scenario, fetching any file that is missing or damaged."""
+    import pooch
+
+    entry, folder = catalogue()[name], Path(pooch.os_cache("tpet"), name)
+    for file, source in entry["files"].items():
+        url = f"{entry['address']}/{source['path']}"
+        try:
+            pooch.retrieve(url, f"sha256:{source['sha256']}", fname=file, path=folder)
+        except (OSError, ValueError) as error:
+            cause = (
+                "its checksum is wrong" if isinstance(error, ValueError) else type(error).__name__
+            )
+            raise InputError(
+                f"Could not download {url} ({cause}). If you have the files, put them in "
+                f"$TPET_DATA_DIR/{name}/ as {' and '.join(entry['files'])}."
+            ) from None
+    return folder

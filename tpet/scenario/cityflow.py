@@ -1,0 +1,156 @@
+"""A scenario in CityFlow's format."""
+
+import hashlib
+import json
+import zlib
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from tpet.control.layout import Green, Lane, Layout, Link, Signal, Stage
+from tpet.errors import InputError
+from tpet.scenario import suspects
+from tpet.scenario.base import DEFAULT_DURATION, Conditions, Drawing
+from tpet.scenario.demand import Demand, VehicleKind, build_demand
+from tpet.scenario.files import parse_json, validate
+from tpet.scenario.layouts import Upstream, assemble_layout, is_controlled
+from tpet.scenario.network import Junction, Network, RoadLink, build_network
+from tpet.scenario.phases import lights_text, paper_greens, responsive_greens
+from tpet.scenario.rules import Mode, Rules
+from tpet.scenario.schema import FlowEntry, Roadnet
+from tpet.scenario.weather import Weather, weather_named
+
+
+class SourceFile(NamedTuple):
+    origin: str
+    content: bytes
+
+
+@dataclass(frozen=True, eq=False)
+class CityFlowScenario:
+    name: str
+    network: Network
+    demand: Demand
+    lane_change: bool
+    fingerprint: str
+    packed_files: dict[str, bytes]
+
+    @property
+    def duration(self) -> int:
+        return self.demand.duration
+
+    @property
+    def backends(self) -> tuple[str, ...]:
+        return "builtin", "cityflow"
+
+    def file(self, name: str) -> bytes:
+        return zlib.decompress(self.packed_files[name])
+
+    def save(self, folder: Path) -> Path:
+        folder.mkdir(parents=True, exist_ok=True)
+        for name in self.packed_files:
+            (folder / name).write_bytes(self.file(name))
+        config = {
+            "roadnetFile": "roadnet.json",
+            "flowFile": "flow.json",
+            "seed": self.demand.seed,
+            "laneChange": self.lane_change,
+        }
+        (folder / "config.json").write_text(json.dumps(config), encoding="utf-8")
+        return folder / "config.json"
+
+    def layout(self, rules: Rules, mode: Mode = "guarded") -> Layout:
+        if mode == "actuated":
+            raise InputError("Actuated control is SUMO's own, so it needs a SUMO scenario.")
+        network = self.network
+        lanes = [Lane(lane.id, lane.length, lane.speed) for lane in network.lanes]
+        signals = [self._signal(network.junctions[n], rules, mode) for n in network.signals()]
+        return assemble_layout(lanes, signals, self._upstream(), rules)
+
+    def _signal(self, junction: Junction, rules: Rules, mode: Mode) -> Signal:
+        greens: tuple[Green, ...] = ()
+        if mode != "file-plan" and is_controlled(junction.id, rules):
+            if rules.protocol == "paper":
+                greens = paper_greens(junction, rules, mode == "every-green")
+            else:
+                greens = responsive_greens(junction, rules)
+        links = tuple(self._link(link) for link in junction.road_links)
+        plan = tuple(Stage(lights_text(junction, p.links), p.seconds) for p in junction.phases)
+        return Signal(junction.id, links, greens if len(greens) > 1 else (), plan)
+
+    def _link(self, link: RoadLink) -> Link:
+        lanes = sorted({self.network.lane_links[n].start for n in link.lane_links})
+        east, north = self.network.roads[link.start].heading
+        exits = tuple(self.network.roads[link.end].lanes)
+        return Link(tuple(lanes), exits, link.turn, abs(east) >= abs(north))
+
+    def _upstream(self) -> Upstream:
+        network, signals = self.network, set(self.network.signals())
+        upstream = defaultdict(list)
+        for link in network.lane_links:
+            before, after = (network.roads[network.lanes[n].road] for n in (link.start, link.end))
+            turns_back = before.start == after.end
+            if link.junction not in signals and not turns_back:
+                upstream[link.end].append((link.start, link.length))
+        return upstream
+
+    def drawing(self) -> Drawing:
+        signals = (self.network.junctions[n] for n in self.network.signals())
+        return Drawing(
+            [lane.shape for lane in self.network.lanes], {j.id: j.point for j in signals}
+        )
+
+    def describe_demand(self) -> str:
+        demand = self.demand
+        return (
+            f"{int(demand.is_valid().sum()):,} trips in {demand.duration:,} s, on "
+            f"{sum(map(bool, demand.routes)):,} routes, with {len(demand.kinds)} vehicle type(s)"
+        )
+
+    def warnings(self) -> list[str]:
+        return suspects.in_demand(self.demand, self.network) + suspects.in_signals(self.network)
+
+
+def _parse(roadnet: SourceFile, flow: SourceFile) -> tuple[Roadnet, list[FlowEntry]]:
+    roads: Any = parse_json(roadnet.content, roadnet.origin)
+    flows: Any = parse_json(flow.content, flow.origin)
+    if isinstance(roads, list):
+        raise InputError(f"{roadnet.origin}: a list, as in a flow file. Are the files swapped?")
+    if isinstance(flows, dict) and "roads" in flows:
+        raise InputError(f"{flow.origin}: a roadnet, not a flow file. Are the files swapped?")
+    return validate(Roadnet, roads, roadnet.origin), validate(list[FlowEntry], flows, flow.origin)
+
+
+def _in_weather(kind: VehicleKind, weather: Weather) -> VehicleKind:
+    return kind._replace(
+        max_speed=kind.max_speed * weather.speed,
+        max_acceleration=kind.max_acceleration * weather.acceleration,
+        acceleration=kind.acceleration * weather.acceleration,
+        max_braking=kind.max_braking * weather.braking,
+        braking=kind.braking * weather.braking,
+        min_gap=kind.min_gap * weather.gaps,
+        headway=kind.headway * weather.gaps,
+    )
+
+
+def read_cityflow(
+    name: str, roadnet: SourceFile, flow: SourceFile, conditions: Conditions
+) -> CityFlowScenario:
+    weather = weather_named(conditions.weather)
+    roads, flows = _parse(roadnet, flow)
+    network = build_network(roads, roadnet.origin)
+    network.lanes = [lane._replace(speed=lane.speed * weather.speed) for lane in network.lanes]
+    duration = conditions.duration or DEFAULT_DURATION
+    seed = conditions.traffic_seed or 0
+    demand = build_demand(flows, network, seed=seed, duration=duration, origin=flow.origin)
+    if not demand.is_valid().any():
+        reasons = " ".join(suspects.in_demand(demand, network)) or "It has no entries."
+        raise InputError(f"{flow.origin}: no trip to simulate in {duration:,} s. {reasons}")
+    demand = replace(demand, kinds=[_in_weather(kind, weather) for kind in demand.kinds])
+    files = {"roadnet.json": roadnet.content, "flow.json": flow.content}
+    digest = hashlib.sha256(roadnet.content)
+    digest.update(flow.content)
+    packed = {file: zlib.compress(content, 1) for file, content in files.items()}
+    lane_change = bool(conditions.lane_change)
+    return CityFlowScenario(name, network, demand, lane_change, digest.hexdigest(), packed)

@@ -1,0 +1,65 @@
+"""Read a JSON or TOML file into a checked shape, or say where it is wrong."""
+
+import json
+import tomllib
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+
+from tpet.errors import InputError, nearest
+
+MAX_FILE_BYTES = 1 << 30
+Shape = TypeVar("Shape")
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise InputError(f"{path}: the file is larger than the limit of 1 GiB.")
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}.") from None
+
+
+def read_text(path: Path) -> str:
+    try:
+        return read_bytes(path).decode("utf-8-sig").replace("\r\n", "\n")
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: not UTF-8 text. Save it as UTF-8.") from None
+
+
+def parse_json(content: bytes, origin: object) -> Any:
+    try:
+        return json.loads(content)
+    except json.JSONDecodeError as error:
+        cut_off = error.pos >= len(error.doc.rstrip()) or error.msg.startswith("Unterminated")
+        cause = "the file is cut off" if cut_off else error.msg
+        place = f"line {error.lineno}, column {error.colno}"
+        raise InputError(f"{origin}: not valid JSON at {place}: {cause}.") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{origin}: not readable as JSON: {error}.") from None
+
+
+def parse_toml(text: str, origin: object) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{origin}: not valid TOML: {error}.") from None
+
+
+def validate(shape: type[Shape], data: object, origin: object) -> Shape:
+    try:
+        return TypeAdapter(shape).validate_python(data)
+    except ValidationError as error:
+        problems = error.errors(include_url=False)
+        first = next((p for p in problems if p["type"] == "extra_forbidden"), problems[0])
+    place = "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in first["loc"]).lstrip(".")
+    if first["type"] == "extra_forbidden":
+        known = getattr(shape, "model_fields", ()) if len(first["loc"]) == 1 else ()
+        hint = nearest(place, known) if known else ""
+        raise InputError(f"{origin}: unknown key {place!r}. {hint}".rstrip())
+    cause = first["msg"].removeprefix("Value error, ").rstrip(".")
+    if not isinstance(first["input"], dict | list):
+        cause += f", but it is {repr(first['input'])[:60]}"
+    raise InputError(f"{origin}: {place}: {cause}." if place else f"{origin}: {cause}.")

@@ -1,0 +1,133 @@
+"""Tell a CityFlow junction's greens from its clearances, and work out the changes between them."""
+
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from tpet.control.layout import UNLIMITED, Green, Stage
+from tpet.errors import InputError
+from tpet.scenario.network import Junction, LightPhase
+from tpet.scenario.rules import DEFAULT_CLEARANCE, DEFAULT_MIN_GREEN, Rules
+
+LONGEST_CLEARANCE = 10.0
+PAPER_TURNS = ("straight", "straight", "left", "left")
+
+
+class Choice(NamedTuple):
+    file_index: int
+    links: frozenset[int]
+    clearance: int
+
+
+def lights_text(junction: Junction, green: Iterable[int]) -> str:
+    links = set(green)
+    return "".join("G" if n in links else "r" for n in range(len(junction.road_links)))
+
+
+def find_clearances(phases: list[LightPhase]) -> set[int]:
+    """Return the phases that only empty the junction: short ones that start nothing new."""
+    count = len(phases)
+    longest = max(range(count), key=lambda n: phases[n].seconds)
+    clearances: set[int] = set()
+    green = phases[longest]
+    for number in (n % count for n in range(longest + 1, longest + count)):
+        before, phase, after = phases[number - 1], phases[number], phases[(number + 1) % count]
+        short = phase.seconds <= LONGEST_CLEARANCE and phase.seconds < green.seconds
+        if (number - 1) % count in clearances:
+            # A protected turn can have the same links as the clearance that leads into it.
+            is_turn = phase.seconds >= before.seconds and not phase.links <= after.links
+            clears = short and phase.links <= before.links and not is_turn
+        else:
+            as_short = phase.seconds <= min(DEFAULT_CLEARANCE, green.seconds)
+            only_shuts = as_short and phase.links < before.links and phase.links <= after.links
+            clears = only_shuts or (short and phase.links <= before.links)
+        if clears:
+            clearances.add(number)
+        else:
+            green = phase
+    return clearances
+
+
+def find_choices(phases: list[LightPhase]) -> list[Choice]:
+    """Return the distinct greens that let something go, each with its clearance time."""
+    clearances, count = find_clearances(phases), len(phases)
+    after: dict[int, float] = {}
+    for number in sorted(set(range(count)) - clearances):
+        after[number], later = 0.0, (number + 1) % count
+        while later in clearances:
+            after[number] += phases[later].seconds
+            later = (later + 1) % count
+    usual = max(after.values()) or DEFAULT_CLEARANCE
+    always = frozenset.intersection(*(phase.links for phase in phases))
+    choices: dict[frozenset[int], Choice] = {}
+    for number, seconds in after.items():
+        links = phases[number].links
+        if links != always:
+            first = choices.get(links, Choice(number, links, 0))
+            choices[links] = first._replace(
+                clearance=max(first.clearance, math.ceil(seconds or usual))
+            )
+    return list(choices.values())
+
+
+def responsive_greens(junction: Junction, rules: Rules) -> tuple[Green, ...]:
+    choices = find_choices(junction.phases)
+
+    def change(old: Choice, new: Choice) -> tuple[Stage, ...]:
+        if old.links <= new.links:
+            return ()
+        lights = lights_text(junction, old.links & new.links)
+        return (Stage(lights, rules.clearance or old.clearance),)
+
+    return tuple(
+        Green(
+            old.file_index,
+            lights_text(junction, old.links),
+            rules.min_green or DEFAULT_MIN_GREEN,
+            rules.max_green or UNLIMITED,
+            tuple(change(old, new) for new in choices),
+        )
+        for old in choices
+    )
+
+
+def paper_misfit(junction: Junction) -> str | None:
+    """Return why a junction does not have the papers' four phases, if it does not."""
+    if len(junction.phases) < 5:
+        return f"it has {len(junction.phases)} light phases, not a clearance and four greens"
+    clearance = junction.phases[0].links
+    if any(junction.road_links[link].turn != "right" for link in clearance):
+        return "its light phase 0 is not a clearance: it lets more than right turns go"
+    for number, turn in enumerate(PAPER_TURNS, start=1):
+        links = junction.phases[number].links
+        turns = {junction.road_links[link].turn for link in links - clearance} - {"right"}
+        if turns != {turn} or not clearance <= links:
+            return f"its light phase {number} is not the clearance plus {turn} movements alone"
+    served = frozenset.union(*(phase.links for phase in junction.phases[1:5]))
+    if any(not phase.links <= served for phase in junction.phases):
+        return "its light phases 1 to 4 leave some movements without a green"
+    return None
+
+
+def paper_greens(junction: Junction, rules: Rules, every_green: bool) -> tuple[Green, ...]:
+    if reason := paper_misfit(junction):
+        raise InputError(
+            f"The paper protocol does not fit signal {junction.id!r}: {reason}. "
+            "Use the responsive protocol."
+        )
+    clearance = Stage(
+        lights_text(junction, junction.phases[0].links), rules.clearance or DEFAULT_CLEARANCE
+    )
+    if clearance.seconds >= rules.decision_interval:
+        raise InputError("The paper protocol needs an interval longer than the clearance.")
+    numbers = range(1, min(9, len(junction.phases)) if every_green else 5)
+    return tuple(
+        Green(
+            old,
+            lights_text(junction, junction.phases[old].links),
+            rules.min_green or rules.decision_interval - int(clearance.seconds),
+            rules.max_green or UNLIMITED,
+            tuple(() if new == old else (clearance,) for new in numbers),
+        )
+        for old in numbers
+    )

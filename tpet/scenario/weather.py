@@ -1,0 +1,24 @@
+"""Weather, as factors on how vehicles drive."""
+
+from typing import NamedTuple
+
+from tpet.errors import InputError, nearest
+from tpet.resources import DATASETS
+from tpet.scenario.files import parse_toml, read_text
+
+
+class Weather(NamedTuple):
+    speed: float = 1.0  # both the lanes' limits and the vehicles' own
+    acceleration: float = 1.0
+    braking: float = 1.0
+    gaps: float = 1.0  # both the standing gap and the time headway
+
+
+def weather_named(name: str | None) -> Weather:
+    if name is None:
+        return Weather()
+    path = DATASETS / "weather.toml"
+    presets = parse_toml(read_text(path), path)
+    if name not in presets:
+        raise InputError(f"Unknown weather {name!r}. {nearest(name, presets)}")
+    return Weather(**presets[name])

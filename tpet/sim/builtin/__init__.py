@@ -1,0 +1,1 @@
+"""The built-in engine: CityFlow's traffic model, compiled with Numba."""

@@ -1,0 +1,144 @@
+"""Red lights, turns, and who gives way where two lane links cross."""
+
+import math
+
+from tpet.control.records import NONE
+from tpet.sim.builtin.following import braking_distance, lesser, stopping_speed
+from tpet.sim.builtin.state import (
+    TURN_SPEED,
+    YIELD_DISTANCE,
+    Crossing,
+    Kind,
+    Segment,
+    Vehicle,
+    World,
+)
+from tpet.sim.jit import inlined
+
+
+@inlined
+def is_shut(world: World, link: Segment, kind: Kind) -> bool:
+    if not world.green[link.light]:
+        return True
+    slot = world.segments[link.end_lane].last
+    if slot == NONE:
+        return False
+    last = world.vehicles[slot]
+    return last.speed < 2 and last.position <= world.kinds[last.kind].length + kind.length
+
+
+@inlined
+def find_foe(world: World, crossing: Crossing) -> tuple[int, float]:
+    """Return the vehicle that has a claim on a crossing, and its distance from it."""
+    link, at = world.segments[crossing.foe_link], crossing.foe_distance
+    slot = world.segments[link.end_lane].last
+    if slot != NONE and world.vehicles[slot].came_from == crossing.foe_link:
+        foe, rest = world.vehicles[slot], link.length - at
+        if rest + (foe.position - world.kinds[foe.kind].length) < 0:
+            return slot, -(foe.position + rest)
+    slot = link.first
+    while slot != NONE:
+        foe = world.vehicles[slot]
+        if foe.position - at - world.kinds[foe.kind].length <= 0:
+            return slot, at - foe.position
+        slot = foe.behind
+    if world.green[link.light]:
+        lane = world.segments[link.start_lane]
+        if lane.first != NONE and world.vehicles[lane.first].next_segment == crossing.foe_link:
+            return lane.first, lane.length - world.vehicles[lane.first].position + at
+    return NONE, 0.0
+
+
+@inlined
+def can_yield(braking: float, kind: Kind, distance: float) -> bool:
+    return (distance > 0 and braking < distance - YIELD_DISTANCE) or distance + kind.length < 0
+
+
+@inlined
+def steps_to_cover(speed: float, kind: Kind, link: Segment, distance: float) -> int:
+    target, rate = TURN_SPEED if link.is_turn else kind.max_speed, kind.acceleration
+    if speed > target:
+        return math.ceil(distance / speed)
+    whole_steps = math.floor((target - speed) / rate)
+    reached = speed + whole_steps * rate
+    run_up = (speed + reached) * whole_steps / 2
+    if reached < target:
+        run_up += (reached + target) / 2
+    if run_up > distance:
+        return math.ceil((math.sqrt(speed * speed + 2 * rate * distance) - speed) / rate)
+    return math.ceil((target - speed) / rate) + math.ceil((distance - run_up) / target)
+
+
+@inlined
+def must_yield(
+    world: World,
+    vehicle: Vehicle,
+    link: Segment,
+    distance: float,
+    foe: Vehicle,
+    foe_link: Segment,
+    foe_distance: float,
+) -> bool:
+    foe_kind = world.kinds[foe.kind]
+    if not can_yield(braking_distance(foe.speed, foe_kind), foe_kind, foe_distance):
+        return True
+    if link.rank > foe_link.rank or foe_distance <= 0:
+        return False
+    steps = steps_to_cover(vehicle.speed, world.kinds[vehicle.kind], link, distance)
+    foe_steps = steps_to_cover(foe.speed, foe_kind, foe_link, foe_distance)
+    if foe_steps > steps:
+        return False
+    if foe_link.rank > link.rank or foe_steps < steps:
+        return True
+    if vehicle.entry_step != foe.entry_step:
+        return vehicle.entry_step > foe.entry_step
+    if distance != foe_distance:
+        return distance > foe_distance
+    return vehicle.priority <= foe.priority
+
+
+@inlined
+def is_deadlocked(world: World, slot: int) -> bool:
+    """Whether the chain of blockers from a vehicle runs into a cycle."""
+    slow = fast = slot
+    while fast != NONE and world.vehicles[fast].blocker != NONE:
+        slow = world.vehicles[slow].blocker
+        fast = world.vehicles[world.vehicles[fast].blocker].blocker
+        if slow == fast:
+            return True
+    return False
+
+
+@inlined
+def crossing_speed(
+    world: World, vehicle: Vehicle, kind: Kind, link: Segment, along: float, braking: float
+) -> float:
+    """Return the limit from the first crossing where it must yield, and note its blocker."""
+    for number in range(link.first_crossing, link.end_crossing):
+        crossing = world.crossings[number]
+        distance = crossing.distance - along
+        if distance < 0 or not can_yield(braking, kind, distance):
+            continue
+        slot, foe_distance = find_foe(world, crossing)
+        if slot == NONE:
+            continue
+        foe, foe_link = world.vehicles[slot], world.segments[crossing.foe_link]
+        yields = must_yield(world, vehicle, link, distance, foe, foe_link, foe_distance)
+        if yields and not is_deadlocked(world, slot):
+            vehicle.next_blocker = slot
+            return stopping_speed(vehicle.speed, kind, distance - YIELD_DISTANCE)
+    return math.inf
+
+
+@inlined
+def junction_speed(world: World, vehicle: Vehicle, kind: Kind, segment: Segment) -> float:
+    link, along, limit = segment, vehicle.position, math.inf
+    braking = braking_distance(vehicle.speed, kind)
+    if not segment.is_link:
+        rest = segment.length - vehicle.position
+        link, along = world.segments[vehicle.next_segment], -rest
+        if is_shut(world, link, kind) and braking <= rest:
+            return stopping_speed(vehicle.speed, kind, rest)
+        if link.is_turn:
+            limit = TURN_SPEED
+    return lesser(limit, crossing_speed(world, vehicle, kind, link, along, braking))

@@ -1,0 +1,55 @@
+"""The record of stops, visits and trips that the metrics are made from."""
+
+from tpet.control.records import NONE
+from tpet.sim.builtin.following import lesser
+from tpet.sim.builtin.state import Vehicle, World
+from tpet.sim.jit import inlined
+from tpet.sim.simulator import NEVER
+
+
+@inlined
+def begin_stop(world: World, vehicle: Vehicle, now: int) -> None:
+    vehicle.stopped_since = now
+    world.halted[vehicle.segment] += 1
+
+
+@inlined
+def end_stop(world: World, vehicle: Vehicle, now: int) -> None:
+    tally = world.tally[0]
+    tally.longest_stop = max(tally.longest_stop, now - vehicle.stopped_since)
+    vehicle.stopped_since = NONE
+    world.halted[vehicle.segment] -= 1
+
+
+@inlined
+def begin_visit(world: World, vehicle: Vehicle, now: int) -> None:
+    junction = world.segments[vehicle.segment].junction
+    if junction != NONE and len(world.visits):
+        visit = world.visits[vehicle.visit]
+        visit.trip, visit.junction = vehicle.trip, junction
+        visit.arrived, visit.left = now + 1, NEVER
+
+
+@inlined
+def end_visit(world: World, vehicle: Vehicle, now: int) -> None:
+    if world.segments[vehicle.segment].junction != NONE and len(world.visits):
+        world.visits[vehicle.visit].left = now + 1
+        vehicle.visit += 1
+
+
+@inlined
+def free_flow_time(world: World, vehicle: Vehicle, metres: float) -> float:
+    """Return how long a stretch of a vehicle's segment takes at its top speed there."""
+    limit = world.segments[vehicle.segment].speed_limit
+    return metres / lesser(limit, world.kinds[vehicle.kind].max_speed)
+
+
+@inlined
+def end_trip(world: World, vehicle: Vehicle, now: int) -> None:
+    tally = world.tally[0]
+    tally.finished += 1
+    tally.finished_at += now
+    tally.free_flow += vehicle.free_flow
+    if len(world.outcomes):
+        outcome = world.outcomes[vehicle.trip]
+        outcome.finished, outcome.free_flow = now, vehicle.free_flow

@@ -1,0 +1,45 @@
+"""Compiled questions about the engine's state."""
+
+from collections.abc import Sequence
+
+from tpet.control.records import NONE, LaneState, Reading
+from tpet.sim.builtin.ledger import free_flow_time
+from tpet.sim.builtin.state import World
+from tpet.sim.jit import compiled
+
+
+@compiled
+def read_lanes(world: World, lanes: Sequence[LaneState], readings: Sequence[Reading]) -> None:
+    count, now = 0, world.tally[0].time
+    for number in range(len(lanes)):
+        lane, slot = lanes[number], world.segments[number].first
+        lane.first_reading = count
+        while slot != NONE:
+            vehicle, reading = world.vehicles[slot], readings[count]
+            reading.distance, reading.speed = lane.length - vehicle.position, vehicle.speed
+            reading.wait = 0 if vehicle.stopped_since == NONE else now - vehicle.stopped_since
+            count, slot = count + 1, vehicle.behind
+        lane.end_reading = count
+
+
+@compiled
+def survey(world: World) -> tuple[int, int, int, int, float]:
+    """Return, for the vehicles on the map: how many are stopped on approaches and anywhere,
+    their total and longest wait, and the free-flow time earned. Also bring outcomes up to date.
+    """
+    queued = stopped = total_wait = longest_wait = 0
+    free_flow, tally = 0.0, world.tally[0]
+    for slot in range(tally.slots):
+        vehicle = world.vehicles[slot]
+        if vehicle.segment == NONE:
+            continue
+        earned = vehicle.free_flow + free_flow_time(world, vehicle, vehicle.position)
+        free_flow += earned
+        if len(world.outcomes):
+            world.outcomes[vehicle.trip].free_flow = earned
+        if vehicle.stopped_since != NONE:
+            stopped += 1
+            queued += world.segments[vehicle.segment].junction != NONE
+            total_wait += tally.time - vehicle.stopped_since
+            longest_wait = max(longest_wait, tally.time - vehicle.stopped_since)
+    return queued, stopped, total_wait, longest_wait, free_flow

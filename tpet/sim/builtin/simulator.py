@@ -1,0 +1,168 @@
+"""The built-in engine as a Simulator."""
+
+import copy
+from functools import cached_property, lru_cache
+from typing import Any, Self
+
+import numpy as np
+
+from tpet.control.records import NONE, Reading
+from tpet.scenario.cityflow import CityFlowScenario
+from tpet.scenario.demand import Demand
+from tpet.sim.builtin import queries, step
+from tpet.sim.builtin.roads import Roads
+from tpet.sim.builtin.schedule import Paths, Schedule, build_kinds, build_schedule
+from tpet.sim.builtin.state import DEAD_END, Outcome, Tally, Vehicle, World
+from tpet.sim.control import Control, copy_records
+from tpet.sim.jit import as_array, zeros
+from tpet.sim.shapes import Shapes
+from tpet.sim.simulator import NEVER, Positions, Stops, Trips, Visit
+
+
+class Model:
+    """What all episodes of a scenario share."""
+
+    def __init__(self, scenario: CityFlowScenario) -> None:
+        self.roads = Roads(scenario.network)
+        self.paths = Paths(self.roads, scenario.demand.routes)
+        self.kinds = build_kinds(scenario.demand.kinds)
+        self._demand = scenario.demand
+        self.schedule = lru_cache(maxsize=8)(self._schedule)
+
+    def _schedule(self, sample: int | None) -> tuple[Demand, Schedule]:
+        demand = self._demand if sample is None else self._demand.sample(sample)
+        return demand, build_schedule(demand, self.paths)
+
+    @cached_property
+    def shapes(self) -> Shapes:
+        network = self.roads.network
+        links = [network.lane_links[number] for number in self.roads.link_order]
+        return Shapes([lane.shape for lane in network.lanes] + [link.shape for link in links])
+
+
+@lru_cache(maxsize=16)
+def model_of(scenario: CityFlowScenario) -> Model:
+    return Model(scenario)
+
+
+class BuiltinSimulator:
+    def __init__(self, scenario: CityFlowScenario, control: Control, sample: int | None) -> None:
+        self.control, self.time = control, 0
+        self._model = model = model_of(scenario)
+        self._demand, self._schedule = model.schedule(sample)
+        schedule, roads = self._schedule, model.roads
+        outcomes = zeros(Outcome, len(schedule.due))
+        outcomes["entered"] = outcomes["finished"] = NEVER
+        self.world: Any = World(
+            tally=as_array(Tally, [Tally(0, 0, NONE, 0, 0, 0.0, 0.0)]),
+            vehicles=zeros(Vehicle, 0),
+            segments=copy_records(roads.segments),
+            gates=copy_records(schedule.gates),
+            green=roads.green.copy(),
+            halted=np.zeros(len(roads.segments), np.int32),  # type: ignore[arg-type]
+            active=as_array(int, []),
+            crossings=roads.crossings,
+            kinds=model.kinds,
+            paths=model.paths.segments,
+            departures=schedule.departures,
+            outcomes=outcomes,
+            visits=zeros(Visit, schedule.visits),
+        )
+        self._readings = zeros(Reading, 0)
+        self._roomy_until = 0
+
+    def _due_before(self, time: int) -> int:
+        return int(self._schedule.due.searchsorted(time))
+
+    def _make_room(self, until: int) -> None:
+        """Give the kernel, which cannot allocate, a slot for all that may be on the map by then."""
+        tally = self.world.tally[0]
+        by_demand = self._due_before(until) - int(tally["finished"])
+        by_gates = int(tally["slots"]) + (until - self.time) * len(self.world.gates)
+        needed = min(by_demand, by_gates)
+        if needed > len(self.world.vehicles):
+            self._resize(2 * needed)
+        self._roomy_until = until
+
+    def _resize(self, slots: int) -> None:
+        used = self.world.vehicles[: self.world.tally["slots"][0]].view(np.uint8)
+        vehicles = zeros(Vehicle, slots)
+        vehicles.view(np.uint8)[: len(used)] = used
+        self.world = self.world._replace(vehicles=vehicles, active=np.zeros(slots, np.int32))
+        self._readings = zeros(Reading, slots)
+
+    def advance(self, seconds: int) -> None:
+        if self.time + seconds > self._roomy_until:
+            self._make_room(self.time + max(seconds, 150))
+        step.advance(self.world, self.control.guard, seconds)
+        self.time += seconds
+
+    def read(self) -> Any:
+        queries.read_lanes(self.world, self.control.senses.lanes, self._readings)
+        return self._readings
+
+    def lights(self) -> list[str]:
+        letters = "".join(np.where(self.world.green, "G", "r"))
+        spans = self.control.guard.signals[["first_link", "end_link"]].tolist()
+        return [letters[first:end] for first, end in spans]
+
+    def stops(self) -> Stops:
+        queued, stopped, total_wait, _, _ = queries.survey(self.world)
+        return Stops(queued, total_wait / max(1, stopped))
+
+    def lost_time(self) -> float:
+        *_, earned_on_map = queries.survey(self.world)
+        tally, due = self.world.tally[0], self._due_before(self.time)
+        ends = tally["finished_at"] + (due - int(tally["finished"])) * self.time
+        return float(ends - self._schedule.due_total[due] - tally["free_flow"] - earned_on_map)
+
+    def trips(self) -> Trips:
+        *_, longest_wait, _ = queries.survey(self.world)
+        world, count = self.world, self._due_before(self.time)
+        outcomes, on_map = world.outcomes[:count], self._on_map()
+        stranded = int((on_map["next_segment"] == DEAD_END).sum())
+        return Trips(
+            due=self._schedule.due[:count],
+            entered=outcomes["entered"],
+            finished=outcomes["finished"],
+            free_flow=outcomes["free_flow"],
+            visits=world.visits.take(np.flatnonzero(world.visits["arrived"])),
+            longest_stop=max(longest_wait, int(world.tally["longest_stop"][0])),
+            incidents={"stranded": stranded, "invalid_routes": self._demand.invalid_trips()},
+        )
+
+    def trip_names(self) -> list[str]:
+        return self._demand.valid_names[: self._due_before(self.time)]
+
+    def _on_map(self) -> Any:
+        vehicles = self.world.vehicles[: self.world.tally["slots"][0]]
+        return vehicles.take(np.flatnonzero(vehicles["segment"] != NONE))
+
+    def vehicles(self) -> dict[str, tuple[str, float, float]]:
+        """Return each vehicle's segment, position and speed, by CityFlow's ids."""
+        roads, names = self._model.roads, self._demand.valid_names
+        ids = [lane.id for lane in roads.network.lanes]
+        links = (roads.network.lane_links[number] for number in roads.link_order)
+        ids += [f"{ids[link.start]}_TO_{ids[link.end]}" for link in links]
+        rows = self._on_map()[["trip", "segment", "position", "speed"]].tolist()
+        return {names[trip]: (ids[segment], at, speed) for trip, segment, at, speed in rows}
+
+    def positions(self) -> Positions:
+        on_map = self._on_map()
+        x, y = self._model.shapes.locate(on_map["segment"], on_map["position"])
+        return Positions(on_map["trip"].astype(np.int64), x, y, on_map["speed"])
+
+    def fork(self) -> Self:
+        twin, world = copy.copy(self), self.world
+        changing = ("tally", "segments", "gates", "green", "halted")
+        twin.control = self.control.copy()
+        twin.world = world._replace(
+            outcomes=world.outcomes[:0],
+            visits=world.visits[:0],
+            **{name: copy_records(getattr(world, name)) for name in changing},
+        )
+        twin._resize(len(world.vehicles))
+        return twin
+
+    def close(self) -> None:
+        pass

@@ -1,0 +1,84 @@
+"""The contract that every simulator keeps."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tpet.sim.control import Control
+
+NEVER = -1
+
+
+@dataclass(slots=True)
+class Visit:
+    """A vehicle's stay on the approaches of one junction. Times are read after each step."""
+
+    trip: int
+    junction: int
+    arrived: int
+    left: int  # NEVER while it is still there
+
+
+class Trips(NamedTuple):
+    """One element for each vehicle that was due to leave before now."""
+
+    due: NDArray[Any]
+    entered: NDArray[Any]  # NEVER if it is still waiting to enter
+    finished: NDArray[Any]  # NEVER if it has not
+    free_flow: NDArray[Any]  # seconds that the distance it covered takes at its top speed
+    visits: NDArray[np.void]  # of Visit, by trip and then by time
+    longest_stop: int
+    incidents: dict[str, int]  # such as stranded vehicles, teleports and collisions
+
+
+class Stops(NamedTuple):
+    on_approaches: int
+    mean_wait: float  # over every stopped vehicle on the map
+
+
+class Positions(NamedTuple):
+    vehicle: NDArray[np.int64]  # the same number for as long as it is on the map
+    x: NDArray[np.float64]
+    y: NDArray[np.float64]
+    speed: NDArray[np.float64]
+
+
+class Simulator(Protocol):
+    @property
+    def control(self) -> Control: ...
+
+    @property
+    def time(self) -> int:
+        """Seconds since the episode began."""
+
+    def advance(self, seconds: int) -> None:
+        """Each second: show the guard's lights, move the traffic, and let the guard see stops."""
+
+    def read(self) -> NDArray[np.void]:
+        """Return the Readings of every lane, and mark each lane's slice in `control.senses`."""
+
+    def lights(self) -> list[str]:
+        """Return the lights that each signal really showed in the last second."""
+
+    def stops(self) -> Stops: ...
+
+    def trips(self) -> Trips: ...
+
+    def trip_names(self) -> list[str]:
+        """Return the vehicles' ids, in the order of `trips`."""
+
+    def positions(self) -> Positions: ...
+
+    def close(self) -> None: ...
+
+
+class Forkable(Simulator, Protocol):
+    """A simulator that can try another decision without disturbing itself."""
+
+    def fork(self) -> Self:
+        """Return a copy, which keeps no record of trips."""
+
+    def lost_time(self) -> float:
+        """Return the total delay so far, in vehicle-seconds."""
