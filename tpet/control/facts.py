@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from tpet.control.guard import next_phase, open_decision
 from tpet.control.layout import Thresholds
 from tpet.control.measures import measure
-from tpet.control.records import NONE, Guard, PhaseState, Reading, Senses, SignalState
+from tpet.control.records import Guard, PhaseState, Reading, Senses, SignalState
 from tpet.control.vocabulary import AXES, JunctionFacts, PhaseFacts
 
 EAST_WEST, NORTH_SOUTH = AXES.index("east_west"), AXES.index("north_south")
@@ -15,7 +15,8 @@ def add_up_lanes(senses: Senses, phase: PhaseState, facts: PhaseFacts) -> None:
     queue = vehicles = approaching = rate = total_wait = stalled = incoming = lanes = opened = 0.0
     servable = soon = later = left_behind = saved = longest_queue = longest_wait = 0.0
     cut_off = cut_off_soon = cut_off_later = 0.0
-    for service in senses.services[phase.first_service : phase.end_service]:
+    for place in range(phase.first_service, phase.end_service):
+        service = senses.services[place]
         lane, share = senses.lanes[service.lane], service.share
         shut = lane.green_share - share
         if shut > 0:
@@ -59,7 +60,8 @@ def add_up_movements(
 ) -> None:
     pressure = efficient = exit_queue = exit_green = blocked = giving_way = 0.0
     room, red_since = -1.0, now
-    for movement in senses.movements[phase.first_movement : phase.end_movement]:
+    for place in range(phase.first_movement, phase.end_movement):
+        movement = senses.movements[place]
         link = guard.links[movement.link]
         pressure += link.pressure
         efficient += link.efficient_pressure
@@ -93,7 +95,8 @@ def state_phase_predicates(limits: Thresholds, facts: PhaseFacts) -> None:
 def state_balance(senses: Senses, phase: PhaseState, junction: JunctionFacts) -> None:
     """Total the signal's lanes. Any phase will do, since each lists them all."""
     east_west = north_south = vehicles = 0.0
-    for service in senses.services[phase.first_service : phase.end_service]:
+    for place in range(phase.first_service, phase.end_service):
+        service = senses.services[place]
         lane = senses.lanes[service.lane]
         vehicles += lane.vehicles
         if lane.east_west:
@@ -112,7 +115,7 @@ def state_balance(senses: Senses, phase: PhaseState, junction: JunctionFacts) ->
 def compare_phases(senses: Senses, signal: SignalState, junction: JunctionFacts) -> None:
     phases = senses.phase_facts[signal.first_phase : signal.end_phase]
     top, longest_wait, congestion = phases[0].efficient_pressure, 0.0, 0.0
-    dominant, most = float(NONE), 0.0
+    dominant, most = -1.0, 0.0
     for facts in phases:
         if facts.efficient_pressure > top:
             top = facts.efficient_pressure

@@ -82,7 +82,8 @@ def may_hold(guard: Guard, signal: SignalState, seconds: int) -> bool:
 def safe_change(guard: Guard, signal: SignalState) -> int:
     """Return the change of phase that is always in time for every waiting link."""
     if not guard.timing.keep_order:
-        for link in guard.links[signal.first_link : signal.end_link]:
+        for number in range(signal.first_link, signal.end_link):
+            link = guard.links[number]
             if link.call > 0 and link.call == signal.oldest_call:
                 return link.rescue
     return next_phase(signal, signal.current)
@@ -119,11 +120,12 @@ def start_change(guard: Guard, signal: SignalState, phase: int) -> None:
 def choose_phases(guard: Guard, scores: Sequence[float]) -> None:
     """Give each deciding signal its legal phase with the highest score, the first on a tie."""
     for signal in guard.signals:
-        best = NONE
+        best = signal.first_phase
         for phase in range(signal.first_phase, signal.end_phase):
-            if guard.phases[phase].legal and (best == NONE or scores[phase] > scores[best]):
+            better = not guard.phases[best].legal or scores[phase] > scores[best]
+            if better and guard.phases[phase].legal:
                 best = phase
-        if best != NONE and best != signal.current:
+        if signal.deciding and best != signal.current:
             start_change(guard, signal, best)
 
 
@@ -176,18 +178,27 @@ def show_lights(guard: Guard, now: int) -> bool:
     return changed
 
 
+def is_waited_for(guard: Guard, link: LinkState, halted: Sequence[int]) -> bool:
+    source = link.first_source
+    while source < link.end_source and not halted[guard.sources[source].lane]:
+        source += 1
+    return source < link.end_source
+
+
 def watch_reds(guard: Guard, halted: Sequence[int]) -> None:
     """Time the reds that keep someone waiting. `halted` counts each lane's stopped vehicles."""
     for signal in guard.signals:
         oldest = 0
-        for link in guard.links[signal.first_link : signal.end_link]:
+        for number in range(signal.first_link, signal.end_link):
+            link = guard.links[number]
             if link.green or not link.watched:
                 continue
-            waiting = 0
-            for source in guard.sources[link.first_source : link.end_source]:
-                waiting += halted[source.lane]
-            link.waited = link.waited + 1 if waiting else 0
-            link.call += waiting + link.call > 0
-            oldest = max(oldest, link.call)
-            signal.worst_red = max(signal.worst_red, link.waited)
+            waiting = is_waited_for(guard, link, halted)
+            if waiting or link.call:
+                link.call += 1
+                link.waited = link.waited + 1 if waiting else 0
+                if link.call > oldest:
+                    oldest = link.call
+                if link.waited > signal.worst_red:
+                    signal.worst_red = link.waited
         signal.oldest_call = oldest

@@ -20,7 +20,8 @@ CRAWL_SPEED = 2.0
 def measure_lights(guard: Guard, senses: Senses, lane: LaneState, now: int) -> int:
     """Note how much of a lane is green, and return for how long."""
     green = longest = 0
-    for number in senses.link_lists[lane.first_link : lane.end_link]:
+    for place in range(lane.first_link, lane.end_link):
+        number = senses.link_lists[place]
         link = guard.links[number]
         if link.green:
             green += 1
@@ -35,9 +36,11 @@ def measure_traffic(
 ) -> None:
     vehicles = queue = approaching = speeds = total_wait = longest_wait = 0.0
     sight, near = senses.detector_range, senses.thresholds.approach_range
-    for source in guard.sources[lane.first_source : lane.end_source]:
+    for number in range(lane.first_source, lane.end_source):
+        source = guard.sources[number]
         seen, offset, share = senses.lanes[source.lane], source.offset, source.share
-        for reading in readings[seen.first_reading : seen.end_reading]:
+        for place in range(seen.first_reading, seen.end_reading):
+            reading = readings[place]
             distance = reading.distance + offset
             if distance > sight:
                 break
@@ -87,9 +90,11 @@ def predict_crossings(
     line_free_late = signal.longest_change + horizon + headway
     servable = servable_soon = servable_later = left_behind = saved = 0.0
     flowing = flowing_soon = flowing_later = 0.0
-    for source in guard.sources[lane.first_source : lane.end_source]:
+    for number in range(lane.first_source, lane.end_source):
+        source = guard.sources[number]
         seen, share = senses.lanes[source.lane], source.share
-        for reading in readings[seen.first_reading : seen.end_reading]:
+        for place in range(seen.first_reading, seen.end_reading):
+            reading = readings[place]
             distance, speed = reading.distance + source.offset, reading.speed
             slow = lane.speed - speed if speed < lane.speed else 0.0
             arrival = (distance + slow * slow / (2 * model.acceleration)) / lane.speed
@@ -123,14 +128,16 @@ def predict_crossings(
 
 def measure_link(senses: Senses, link: LinkState) -> None:
     queue = sending = exit_queue = exit_green = backed_up = 0.0
-    for number in senses.lane_lists[link.first_lane : link.end_lane]:
+    for place in range(link.first_lane, link.end_lane):
+        number = senses.lane_lists[place]
         lane = senses.lanes[number]
         queue += lane.queue
         sending += lane.servable / max(1, lane.end_link - lane.first_link)
     lanes, exits = max(1, link.end_lane - link.first_lane), max(1, link.end_exit - link.first_exit)
     sending = link.share * sending / exits if link.green else 0.0
     room = -1.0
-    for number in senses.lane_lists[link.first_exit : link.end_exit]:
+    for place in range(link.first_exit, link.end_exit):
+        number = senses.lane_lists[place]
         lane = senses.lanes[number]
         lane.incoming += sending
         exit_queue += lane.queue

@@ -5,33 +5,35 @@ A pair of fields `first_x` and `end_x` marks a record's slice of another sequenc
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 from tpet.control.layout import Thresholds
 from tpet.control.vocabulary import JunctionFacts, PhaseFacts
 
-NONE = -1
+# A place in another sequence. Compiled code stores it unsigned, which makes look-ups cheaper.
+Index = Annotated[int, "index"]
+NONE = 2**31 - 1
 STOPPED_SPEED = 0.1
 
 
 @dataclass(slots=True)
 class SignalState:
-    first_link: int
-    end_link: int
-    first_phase: int
-    end_phase: int
-    first_stage: int  # its own plan
-    end_stage: int
+    first_link: Index
+    end_link: Index
+    first_phase: Index
+    end_phase: Index
+    first_stage: Index  # its own plan
+    end_stage: Index
     longest_change: int
     longest_turn: int  # the longest change plus the longest minimum green
     longest_round: int  # the most that serving every waiting link can take
     horizon: int
-    current: int
-    stage: int = NONE  # on show: a stage of a change or of the plan
+    current: Index
+    stage: Index = NONE  # on show: a stage of a change or of the plan
     stage_left: float = 0.0
-    end_change: int = NONE
+    end_change: Index = NONE
     time_green: int = 0
-    lights: int = NONE  # where the lights on show start in `letters`
+    lights: Index = NONE  # where the lights on show start in `letters`
     oldest_call: int = 0
     worst_red: int = 0
     deciding: bool = False
@@ -39,14 +41,14 @@ class SignalState:
 
 @dataclass(slots=True)
 class PhaseState:
-    lights: int
+    lights: Index
     min_green: int
     max_green: int
-    first_change: int  # one change for each phase of the signal
-    first_service: int
-    end_service: int
-    first_movement: int
-    end_movement: int
+    first_change: Index  # one change for each phase of the signal
+    first_service: Index
+    end_service: Index
+    first_movement: Index
+    end_movement: Index
     axis: int
     legal: bool = False
     due: int = 0
@@ -54,15 +56,15 @@ class PhaseState:
 
 @dataclass(slots=True)
 class LinkState:
-    first_lane: int  # in `lane_lists`
-    end_lane: int
-    first_exit: int
-    end_exit: int
-    first_source: int  # the lanes on which a stopped vehicle may be waiting for it
-    end_source: int
+    first_lane: Index  # in `lane_lists`
+    end_lane: Index
+    first_exit: Index
+    end_exit: Index
+    first_source: Index  # the lanes on which a stopped vehicle may be waiting for it
+    end_source: Index
     share: float
     watched: bool  # some phase makes it green, and some does not
-    rescue: int  # the phase that serves it when it has waited too long
+    rescue: Index  # the phase that serves it when it has waited too long
     green: bool = False
     changed_at: int = 0
     call: int = 0  # seconds of red since a vehicle first waited; only a green clears it
@@ -80,15 +82,15 @@ class LinkState:
 class LaneState:
     length: float
     speed: float
-    first_source: int
-    end_source: int
+    first_source: Index
+    end_source: Index
     reach: float  # metres of road that its sources cover
-    first_link: int  # in `link_lists`: the links that switch it
-    end_link: int
-    signal: int
+    first_link: Index  # in `link_lists`: the links that switch it
+    end_link: Index
+    signal: Index
     east_west: bool
-    first_reading: int = 0
-    end_reading: int = 0
+    first_reading: Index = 0
+    end_reading: Index = 0
     green_share: float = 1.0
     queue: float = 0.0
     vehicles: float = 0.0
@@ -114,7 +116,7 @@ class LaneState:
 class Source:
     """A lane whose vehicles count toward an approach: the approach itself, or a feeder."""
 
-    lane: int
+    lane: Index
     offset: float
     share: float
 
@@ -123,26 +125,26 @@ class Source:
 class Service:
     """The part of a lane's movements that a phase lets go."""
 
-    lane: int
+    lane: Index
     share: float
 
 
 @dataclass(slots=True)
 class Movement:
-    link: int
+    link: Index
     gives_way: bool
 
 
 @dataclass(slots=True)
 class Change:
-    first_stage: int
-    end_stage: int
+    first_stage: Index
+    end_stage: Index
     seconds: int
 
 
 @dataclass(slots=True)
 class StageState:
-    lights: int
+    lights: Index
     seconds: float
 
 
@@ -176,8 +178,8 @@ class Senses(NamedTuple):
     thresholds: Thresholds
     detector_range: float
     lanes: Sequence[LaneState]
-    lane_lists: Sequence[int]
-    link_lists: Sequence[int]
+    lane_lists: Sequence[Index]
+    link_lists: Sequence[Index]
     services: Sequence[Service]
     movements: Sequence[Movement]
     phase_facts: Sequence[PhaseFacts]

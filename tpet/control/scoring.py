@@ -22,16 +22,16 @@ class Scorer:
 
     def __init__(self, score: Callable[..., float], phase: Labels, junction: Labels) -> None:
         self._score = score
-        self._phase_labels, self._junction_labels = phase, junction
+        self.phase_labels, self.junction_labels = phase, junction
         self._phase = namedtuple("phase", list(phase))  # type: ignore[misc]
         self._junction = namedtuple("junction", [*junction, "phases"])  # type: ignore[misc]
 
     def __call__(self, sizes: Sequence[int], phase: Columns, junction: Columns) -> list[float]:
         """Score every phase of some signals. `sizes` gives each one's number of phases."""
-        rows = zip(*labelled_rows(phase, self._phase_labels)) if phase else repeat((), sum(sizes))
+        rows = zip(*labelled_rows(phase, self.phase_labels)) if phase else repeat((), sum(sizes))
         phases: tuple[Any, ...] = tuple(map(tuple.__new__, repeat(self._phase), rows))
         groups = [phases[end - size : end] for size, end in zip(sizes, accumulate(sizes))]
-        rows = zip(*labelled_rows(junction, self._junction_labels), groups)
+        rows = zip(*labelled_rows(junction, self.junction_labels), groups)
         junctions: Any = map(tuple.__new__, repeat(self._junction), rows)
         scores = list(map(self._score, phases, chain.from_iterable(map(repeat, junctions, sizes))))
         check_scores(scores)

@@ -15,7 +15,9 @@ DEFAULT_SCENARIO = "grid"
 AS_IN_FILES = Conditions()
 
 
-def open_scenario(source: str | Path, conditions: Conditions = AS_IN_FILES) -> Scenario:
+def open_scenario(
+    source: str | Path, conditions: Conditions = AS_IN_FILES, called: str | None = None
+) -> Scenario:
     """Load a catalogue name, a folder, a CityFlow config, a generator spec or a .sumocfg."""
     name, path = str(source), Path(source)
     if not (path.is_file() or _holds_scenario(path)):
@@ -28,7 +30,7 @@ def open_scenario(source: str | Path, conditions: Conditions = AS_IN_FILES) -> S
         elif not path.exists():
             hint = nearest(name, [*catalogue(), *generated_specs()])
             raise InputError(f"{name!r} is not a file, a folder or a known scenario. {hint}")
-    return _from_folder(path, conditions) if path.is_dir() else _from_file(path, conditions)
+    return _from_folder(path, conditions) if path.is_dir() else _from_file(path, conditions, called)
 
 
 def generate(name: str, spec: GridSpec, conditions: Conditions = AS_IN_FILES) -> CityFlowScenario:
@@ -68,9 +70,9 @@ def _from_sumo(name: str, path: Path, conditions: Conditions) -> Scenario:
     return read_sumo(name, path, conditions)
 
 
-def _from_file(path: Path, conditions: Conditions) -> Scenario:
+def _from_file(path: Path, conditions: Conditions, called: str | None) -> Scenario:
     if path.suffix.lower() == ".sumocfg":
-        return _from_sumo(path.stem, path, conditions)
+        return _from_sumo(called or path.stem, path, conditions)
     if path.suffix.lower() == ".toml":
         spec = validate(GridSpec, parse_toml(read_text(path), path), path)
         return generate(path.stem, spec, conditions)
@@ -90,7 +92,7 @@ def _from_file(path: Path, conditions: Conditions) -> Scenario:
     )
     roadnet = _locate(path, config.get("dir", ""), config["roadnetFile"])
     flow = _locate(path, config.get("dir", ""), config["flowFile"])
-    name = path.resolve().parent.name if path.stem == "config" else path.stem
+    name = called or (path.resolve().parent.name if path.stem == "config" else path.stem)
     return read_cityflow(name, _source(roadnet), _source(flow), conditions)
 
 

@@ -16,11 +16,18 @@ import numpy as np
 from numba.core import event
 from numba.extending import register_jitable
 
+from tpet.control.records import Index
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Without reference counting, passing a tuple of arrays is free. Kernels allocate nothing.
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
-_FIELD_TYPES: dict[object, type] = {float: np.float64, int: np.int32, bool: np.bool_}
+_FIELD_TYPES: dict[object, type] = {
+    float: np.float64,
+    int: np.int32,
+    Index: np.uint32,
+    bool: np.bool_,
+}
 
 
 @cache

@@ -3,8 +3,10 @@
 import math
 
 from tpet.control.records import NONE
-from tpet.sim.builtin.state import Kind, Segment, Vehicle, World
+from tpet.sim.builtin.state import TRIP_END, Kind, Segment, Vehicle, World
 from tpet.sim.jit import inlined
+
+CLEARLY = 1e-6  # far beyond any rounding error
 
 
 @inlined
@@ -19,23 +21,34 @@ def braking_distance(speed: float, kind: Kind) -> float:
 
 @inlined
 def safe_speed(
-    speed: float, lead_speed: float, lead_braking: float, braking: float, gap: float, margin: float
+    limit: float,
+    speed: float,
+    lead_speed: float,
+    lead_braking: float,
+    braking: float,
+    gap: float,
+    margin: float,
 ) -> float:
+    """Lower a speed limit, if need be, to what can still stop behind a braking leader."""
     c = speed / 2 + margin - 0.5 * lead_speed * lead_speed / lead_braking - gap
+    limit = lesser(limit, 2 * lead_speed - lead_braking + 2 * (gap - margin))
+    if limit * limit + braking * (limit + 2 * c) < -CLEARLY:
+        return limit  # it lies below the root, which need not be found
     a = 0.5 / braking
     if 4 * a * c > 0.25:
         return -100.0
-    root = 0.5 / a * (math.sqrt(0.25 - 4 * a * c) - 0.5)
-    return lesser(root, 2 * lead_speed - lead_braking + 2 * (gap - margin))
+    return lesser(limit, 0.5 / a * (math.sqrt(0.25 - 4 * a * c) - 0.5))
 
 
 @inlined
-def following_speed(speed: float, kind: Kind, lead_speed: float, lead: Kind, gap: float) -> float:
-    emergency = safe_speed(speed, lead_speed, lead.max_braking, kind.max_braking, gap, 0.0)
-    usual = safe_speed(speed, lead_speed, lead.braking, kind.braking, gap, kind.min_gap)
+def following_speed(
+    limit: float, speed: float, kind: Kind, lead_speed: float, lead: Kind, gap: float
+) -> float:
     closing = speed - lead_speed if speed > lead_speed else 0.0
     headway = (gap + (lead_speed + closing / 2) - speed / 2) / (kind.headway + 0.5)
-    return lesser(lesser(emergency, usual), headway)
+    limit = lesser(limit, headway)
+    limit = safe_speed(limit, speed, lead_speed, lead.braking, kind.braking, gap, kind.min_gap)
+    return safe_speed(limit, speed, lead_speed, lead.max_braking, kind.max_braking, gap, 0.0)
 
 
 @inlined
@@ -63,17 +76,17 @@ def last_on(world: World, segment: Segment, now: int) -> int:
 @inlined
 def leader_beyond(world: World, vehicle: Vehicle, kind: Kind, now: int) -> tuple[int, float]:
     """Look along the path of a segment's first vehicle. Return its leader and the gap."""
-    distance = world.segments[vehicle.segment].length - vehicle.position
+    distance = vehicle.segment_length - vehicle.position
     leader, gap, leg = NONE, math.inf, vehicle.leg + 1
     if distance - kind.longest > kind.free_gap:
         return leader, gap
-    while world.paths[leg] >= 0:
+    while world.paths[leg] < TRIP_END:
         segment = world.segments[world.paths[leg]]
         for number in range(segment.first_sibling, segment.end_sibling):
             slot = last_on(world, world.segments[number], now)
             if slot != NONE:
                 other = world.vehicles[slot]
-                other_gap = distance + other.position - world.kinds[other.kind].length
+                other_gap = distance + other.position - other.length
                 if other_gap < gap:
                     leader, gap = slot, other_gap
         distance += segment.length

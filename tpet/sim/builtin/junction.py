@@ -24,7 +24,7 @@ def is_shut(world: World, link: Segment, kind: Kind) -> bool:
     if slot == NONE:
         return False
     last = world.vehicles[slot]
-    return last.speed < 2 and last.position <= world.kinds[last.kind].length + kind.length
+    return last.speed < 2 and last.position <= last.length + kind.length
 
 
 @inlined
@@ -34,18 +34,17 @@ def find_foe(world: World, crossing: Crossing) -> tuple[int, float]:
     slot = world.segments[link.end_lane].last
     if slot != NONE and world.vehicles[slot].came_from == crossing.foe_link:
         foe, rest = world.vehicles[slot], link.length - at
-        if rest + (foe.position - world.kinds[foe.kind].length) < 0:
+        if rest + (foe.position - foe.length) < 0:
             return slot, -(foe.position + rest)
     slot = link.first
     while slot != NONE:
         foe = world.vehicles[slot]
-        if foe.position - at - world.kinds[foe.kind].length <= 0:
+        if foe.position - at - foe.length <= 0:
             return slot, at - foe.position
         slot = foe.behind
-    if world.green[link.light]:
+    if link.wanted and world.green[link.light]:
         lane = world.segments[link.start_lane]
-        if lane.first != NONE and world.vehicles[lane.first].next_segment == crossing.foe_link:
-            return lane.first, lane.length - world.vehicles[lane.first].position + at
+        return lane.first, lane.length - world.vehicles[lane.first].position + at
     return NONE, 0.0
 
 
@@ -116,13 +115,16 @@ def crossing_speed(
     """Return the limit from the first crossing where it must yield, and note its blocker."""
     for number in range(link.first_crossing, link.end_crossing):
         crossing = world.crossings[number]
+        foe_link = world.segments[crossing.foe_link]
+        if not ((foe_link.users > 0) | (foe_link.wanted & world.green[foe_link.light])):
+            continue
         distance = crossing.distance - along
         if distance < 0 or not can_yield(braking, kind, distance):
             continue
         slot, foe_distance = find_foe(world, crossing)
         if slot == NONE:
             continue
-        foe, foe_link = world.vehicles[slot], world.segments[crossing.foe_link]
+        foe = world.vehicles[slot]
         yields = must_yield(world, vehicle, link, distance, foe, foe_link, foe_distance)
         if yields and not is_deadlocked(world, slot):
             vehicle.next_blocker = slot
@@ -131,11 +133,11 @@ def crossing_speed(
 
 
 @inlined
-def junction_speed(world: World, vehicle: Vehicle, kind: Kind, segment: Segment) -> float:
-    link, along, limit = segment, vehicle.position, math.inf
+def junction_speed(world: World, vehicle: Vehicle, kind: Kind) -> float:
+    link, along, limit = world.segments[vehicle.segment], vehicle.position, math.inf
     braking = braking_distance(vehicle.speed, kind)
-    if not segment.is_link:
-        rest = segment.length - vehicle.position
+    if not vehicle.on_link:
+        rest = vehicle.segment_length - vehicle.position
         link, along = world.segments[vehicle.next_segment], -rest
         if is_shut(world, link, kind) and braking <= rest:
             return stopping_speed(vehicle.speed, kind, rest)

@@ -1,7 +1,6 @@
 """The record of stops, visits and trips that the metrics are made from."""
 
 from tpet.control.records import NONE
-from tpet.sim.builtin.following import lesser
 from tpet.sim.builtin.state import Vehicle, World
 from tpet.sim.jit import inlined
 from tpet.sim.simulator import NEVER
@@ -35,13 +34,6 @@ def end_visit(world: World, vehicle: Vehicle, now: int) -> None:
     if world.segments[vehicle.segment].junction != NONE and len(world.visits):
         world.visits[vehicle.visit].left = now + 1
         vehicle.visit += 1
-
-
-@inlined
-def free_flow_time(world: World, vehicle: Vehicle, metres: float) -> float:
-    """Return how long a stretch of a vehicle's segment takes at its top speed there."""
-    limit = world.segments[vehicle.segment].speed_limit
-    return metres / lesser(limit, world.kinds[vehicle.kind].max_speed)
 
 
 @inlined

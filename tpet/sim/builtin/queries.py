@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from tpet.control.records import NONE, LaneState, Reading
-from tpet.sim.builtin.ledger import free_flow_time
 from tpet.sim.builtin.state import World
 from tpet.sim.jit import compiled
 
@@ -33,7 +32,7 @@ def survey(world: World) -> tuple[int, int, int, int, float]:
         vehicle = world.vehicles[slot]
         if vehicle.segment == NONE:
             continue
-        earned = vehicle.free_flow + free_flow_time(world, vehicle, vehicle.position)
+        earned = vehicle.free_flow + vehicle.position / vehicle.top_speed
         free_flow += earned
         if len(world.outcomes):
             world.outcomes[vehicle.trip].free_flow = earned

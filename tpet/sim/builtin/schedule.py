@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tpet.control.records import Index
 from tpet.scenario.demand import Demand, VehicleKind
 from tpet.scenario.routing import Router
 from tpet.sim.builtin.roads import Roads
@@ -36,7 +37,7 @@ class Paths:
                 for before, link in zip(path.lanes, path.lane_links):
                     segments += before, link_segments[link]
                 segments += path.lanes[-1], DEAD_END if path.stranded else TRIP_END
-        self.segments = as_array(int, segments)
+        self.segments = as_array(Index, segments)
         self.starts, self.lane_counts = np.array(starts), np.array(lengths)
         self.choices = np.array(choices)
         self.first_choice = np.cumsum(self.choices) - self.choices

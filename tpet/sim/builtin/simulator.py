@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from tpet.control.records import NONE, Reading
+from tpet.control.records import NONE, Index, Reading
 from tpet.scenario.cityflow import CityFlowScenario
 from tpet.scenario.demand import Demand
 from tpet.sim.builtin import queries, step
@@ -54,13 +54,13 @@ class BuiltinSimulator:
         outcomes = zeros(Outcome, len(schedule.due))
         outcomes["entered"] = outcomes["finished"] = NEVER
         self.world: Any = World(
-            tally=as_array(Tally, [Tally(0, 0, NONE, 0, 0, 0.0, 0.0)]),
+            tally=as_array(Tally, [Tally(0, 0, NONE, 0, 0, 0, 0.0, 0.0)]),
             vehicles=zeros(Vehicle, 0),
             segments=copy_records(roads.segments),
             gates=copy_records(schedule.gates),
             green=roads.green.copy(),
             halted=np.zeros(len(roads.segments), np.int32),  # type: ignore[arg-type]
-            active=as_array(int, []),
+            awake=as_array(Index, []),
             crossings=roads.crossings,
             kinds=model.kinds,
             paths=model.paths.segments,
@@ -88,7 +88,9 @@ class BuiltinSimulator:
         used = self.world.vehicles[: self.world.tally["slots"][0]].view(np.uint8)
         vehicles = zeros(Vehicle, slots)
         vehicles.view(np.uint8)[: len(used)] = used
-        self.world = self.world._replace(vehicles=vehicles, active=np.zeros(slots, np.int32))
+        awake = np.zeros(slots, np.uint32)
+        awake[: len(self.world.awake)] = self.world.awake
+        self.world = self.world._replace(vehicles=vehicles, awake=awake)
         self._readings = zeros(Reading, slots)
 
     def advance(self, seconds: int) -> None:

@@ -4,10 +4,11 @@ from collections.abc import MutableSequence, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from tpet.control.records import NONE, Index
 from tpet.sim.simulator import Visit
 
-TRIP_END = -1  # in place of a next segment
-DEAD_END = -2
+TRIP_END = NONE - 1  # in place of a next segment, and above every real one
+DEAD_END = NONE
 ON_A_LANE = 2**31 - 1  # the entry step of a vehicle that is not on a link
 TURN_SPEED = 8.3333
 YIELD_DISTANCE = 5.0
@@ -17,17 +18,19 @@ YIELD_DISTANCE = 5.0
 class Segment:
     length: float
     speed_limit: float
-    first: int  # slots, front to back
-    last: int
-    junction: int  # the real junction that a lane leads to
-    light: int  # the rest describe a link
-    start_lane: int
-    end_lane: int
-    first_sibling: int  # the links from the same start lane
-    end_sibling: int
-    first_crossing: int
-    end_crossing: int
+    first: Index  # slots, front to back
+    last: Index
+    junction: Index  # the real junction that a lane leads to
+    light: Index  # the rest describe a link
+    start_lane: Index
+    end_lane: Index
+    first_sibling: Index  # the links from the same start lane
+    end_sibling: Index
+    first_crossing: Index
+    end_crossing: Index
     rank: int
+    users: int  # vehicles with any part on it
+    wanted: bool  # by the first vehicle on its start lane
     is_link: bool
     is_turn: bool
 
@@ -36,7 +39,7 @@ class Segment:
 class Crossing:
     distance: float
     foe_distance: float
-    foe_link: int
+    foe_link: Index
 
 
 @dataclass(slots=True)
@@ -59,42 +62,49 @@ class Vehicle:
     position: float
     speed: float
     next_speed: float
+    length: float
+    top_speed: float  # on its segment
+    segment_length: float
+    milestone: float  # where its rear leaves the link behind it, or else its segment's end
     free_flow: float  # earned on the segments behind it
-    segment: int  # NONE in a free slot
-    next_segment: int
-    ahead: int
-    behind: int  # also chains the free slots
-    kind: int
-    blocker: int
-    next_blocker: int
+    segment: Index  # NONE in a free slot
+    next_segment: Index
+    ahead: Index
+    behind: Index  # also chains the free slots
+    kind: Index
+    blocker: Index
+    next_blocker: Index
     stopped_since: int
-    leg: int  # its segment's place in `paths`
-    came_from: int
+    leg: Index  # its segment's place in `paths`
+    came_from: Index
     joined: int  # the step in which it came onto its segment
     entry_step: int
     inserted: int
     trip: int
     priority: int
-    visit: int
+    visit: Index
+    awake: bool
+    on_link: bool
+    trailing: bool  # its rear may still be on the link that it came from
 
 
 @dataclass(slots=True)
 class Departure:
     due: int
     trip: int
-    kind: int
+    kind: Index
     priority: int
-    first_leg: int
-    first_visit: int
+    first_leg: Index
+    first_visit: Index
 
 
 @dataclass(slots=True)
 class Gate:
     """The line of vehicles that are to enter by one lane."""
 
-    lane: int
-    next_departure: int
-    end_departure: int
+    lane: Index
+    next_departure: Index
+    end_departure: Index
     next_due: int
 
 
@@ -108,8 +118,9 @@ class Outcome:
 @dataclass(slots=True)
 class Tally:
     time: int
-    slots: int  # how many have ever been used
-    free_slot: int
+    slots: Index  # how many have ever been used
+    free_slot: Index
+    awake: Index
     longest_stop: int
     finished: int
     finished_at: float  # the sum of their last steps
@@ -125,11 +136,11 @@ class World(NamedTuple):
     gates: Sequence[Gate]
     green: MutableSequence[bool]
     halted: MutableSequence[int]
-    active: MutableSequence[int]  # scratch: the slots that change in this step
+    awake: MutableSequence[Index]  # the slots that may move; a standing queue sleeps
 
     crossings: Sequence[Crossing]
     kinds: Sequence[Kind]
-    paths: Sequence[int]
+    paths: Sequence[Index]
     departures: Sequence[Departure]
 
     outcomes: Sequence[Outcome]

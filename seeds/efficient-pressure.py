@@ -1,0 +1,5 @@
+"""Max-pressure, with each queue averaged over its lanes."""
+
+
+def score(phase, junction):
+    return phase.efficient_pressure

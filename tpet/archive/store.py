@@ -1,0 +1,152 @@
+"""A run's SQLite file: notes and exchanges for any run, and the tables of an evolution."""
+
+import sqlite3
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter
+
+from tpet.archive.records import Candidate, Description, Exchange, Generation
+from tpet.errors import InputError, TpetError
+
+FORMAT = 1
+APPLICATION_ID = int.from_bytes(b"TPET")
+SCHEMA = f"""
+PRAGMA application_id = {APPLICATION_ID};
+PRAGMA user_version = {FORMAT};
+CREATE TABLE notes (key TEXT PRIMARY KEY, body TEXT NOT NULL);
+CREATE TABLE exchanges (
+    key TEXT PRIMARY KEY, prompt_tokens INTEGER, completion_tokens INTEGER, body TEXT NOT NULL
+);
+CREATE TABLE descriptions (id INTEGER PRIMARY KEY, body TEXT NOT NULL);
+CREATE TABLE candidates (id INTEGER PRIMARY KEY, generation INTEGER, body TEXT NOT NULL);
+CREATE INDEX candidates_by_generation ON candidates (generation);
+CREATE TABLE generations (number INTEGER PRIMARY KEY, body TEXT NOT NULL);
+"""
+
+Shape = TypeVar("Shape")
+
+
+@cache
+def _adapter(shape: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(shape)
+
+
+def _json(value: object) -> str:
+    return _adapter(type(value)).dump_json(value).decode()
+
+
+class Store:
+    """Safe to share between threads. Readers in other processes never wait for the writer."""
+
+    def __init__(self, path: Path, *, writing: bool = False, new: bool = False) -> None:
+        self._path, self._writing, self._lock = path, writing, threading.RLock()
+        mode = "rwc" if new else "rw" if writing else "ro"
+        with self._guarded():
+            address = f"{path.resolve().as_uri()}?mode={mode}"
+            self._database = sqlite3.connect(address, uri=True, check_same_thread=False, timeout=30)
+            if new:
+                self._database.executescript(f"BEGIN; {SCHEMA} COMMIT;")
+            self._check_format()
+            if writing:
+                self._database.execute("PRAGMA journal_mode = WAL")
+
+    def _check_format(self) -> None:
+        (application,) = self._database.execute("PRAGMA application_id").fetchone()
+        (version,) = self._database.execute("PRAGMA user_version").fetchone()
+        if application != APPLICATION_ID:
+            raise InputError(f"{self._path} is not a TPET archive.")
+        if version != FORMAT:
+            raise InputError(f"{self._path} has format {version}, which needs a newer TPET.")
+
+    @contextmanager
+    def _guarded(self) -> Iterator[None]:
+        try:
+            with self._lock:
+                yield
+        except sqlite3.OperationalError as error:
+            raise TpetError(f"{self._path}: {error}. What was stored so far is safe.") from None
+        except sqlite3.DatabaseError as error:
+            raise InputError(f"{self._path} cannot be read: {error}.") from None
+
+    def close(self) -> None:
+        with self._lock:
+            if self._writing:
+                # A single file opens from read-only media. A reader may prevent it, harmlessly.
+                with suppress(sqlite3.Error):
+                    self._database.execute("PRAGMA busy_timeout = 200")
+                    self._database.execute("PRAGMA journal_mode = DELETE")
+            self._database.close()
+
+    def _write(self, durable: bool = True, **tables: Iterable[tuple[Any, ...]]) -> None:
+        """Write rows in one transaction. All survive a kill; durable ones also a power cut."""
+        with self._guarded():
+            self._database.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+            with self._database:
+                for table, rows in tables.items():
+                    for row in rows:
+                        marks = ", ".join("?" * len(row))
+                        self._database.execute(f"REPLACE INTO {table} VALUES ({marks})", row)
+
+    def _read(self, shape: type[Shape], rest: str, *values: object) -> list[Shape]:
+        with self._guarded():
+            rows = self._database.execute(f"SELECT body FROM {rest}", values).fetchall()
+        return [_adapter(shape).validate_json(body) for (body,) in rows]  # type: ignore[arg-type]
+
+    def put_note(self, key: str, value: object) -> None:
+        """Keep any value that pydantic can write as JSON."""
+        self._write(notes=[(key, _json(value))])
+
+    def note(self, key: str, shape: type[Shape]) -> Shape | None:
+        return next(iter(self._read(shape, "notes WHERE key = ?", key)), None)
+
+    def put_exchange(self, exchange: Exchange, durable: bool = True) -> None:
+        tokens = exchange.reply.prompt_tokens, exchange.reply.completion_tokens
+        self._write(durable, exchanges=[(exchange.key, *tokens, _json(exchange))])
+
+    def exchange(self, key: str) -> Exchange | None:
+        return next(iter(self._read(Exchange, "exchanges WHERE key = ?", key)), None)
+
+    def exchanges(self) -> list[Exchange]:
+        return self._read(Exchange, "exchanges ORDER BY key")
+
+    def usage(self) -> tuple[int, int, int]:
+        """Return the number of requests, and of prompt and completion tokens."""
+        query = "SELECT count(*), total(prompt_tokens), total(completion_tokens) FROM exchanges"
+        with self._guarded():
+            requests, prompt, completion = map(int, self._database.execute(query).fetchone())
+        return requests, prompt, completion
+
+    def put_generation(
+        self,
+        generation: Generation,
+        candidates: Iterable[Candidate],
+        descriptions: Iterable[Description],
+    ) -> None:
+        """Commit a generation whole, so that a resumed run never finds half of one."""
+        self._write(
+            generations=[(generation.number, _json(generation))],
+            candidates=[(each.id, each.generation, _json(each)) for each in candidates],
+            descriptions=[(each.id, _json(each)) for each in descriptions],
+        )
+
+    def generations(self) -> list[Generation]:
+        return self._read(Generation, "generations ORDER BY number")
+
+    def descriptions(self) -> list[Description]:
+        return self._read(Description, "descriptions ORDER BY id")
+
+    def candidates(self, generation: int | None = None) -> list[Candidate]:
+        if generation is None:
+            return self._read(Candidate, "candidates ORDER BY id")
+        return self._read(Candidate, "candidates WHERE generation = ? ORDER BY id", generation)
+
+    def candidate(self, number: int) -> Candidate:
+        found = abs(number) < 2**63 and self._read(Candidate, "candidates WHERE id = ?", number)
+        if not found:
+            raise InputError(f"The run has no candidate {number}.")
+        return found[0]

@@ -1,0 +1,1 @@
+"""Credit assignment feedback: find a policy's mistakes, and measure what they cost."""

@@ -1,0 +1,1 @@
+"""Controllers, episodes, their metrics, and the workers that run them."""

@@ -1,0 +1,29 @@
+"""Figures of several controllers on the same traffic."""
+
+import statistics
+from dataclasses import dataclass
+
+from tpet.episode.metrics import Metrics
+
+
+@dataclass(frozen=True)
+class Row:
+    """One controller on one scenario."""
+
+    policy: str
+    scenario: str
+    protocol: str
+    backend: str
+    guarded: bool
+    untouched: Metrics  # on the demand as the files give it
+    resampled: tuple[Metrics, ...] = ()  # on samples of the same trips
+
+    def values(self, metric: str) -> list[float]:
+        return [getattr(metrics, metric) for metrics in self.resampled or (self.untouched,)]
+
+    def mean(self, metric: str) -> float:
+        return statistics.fmean(self.values(metric))
+
+    def spread(self, metric: str) -> float | None:
+        """Return the standard deviation over the samples, if there are two or more."""
+        return statistics.stdev(self.values(metric)) if len(self.resampled) > 1 else None

@@ -1,0 +1,130 @@
+"""The Controller protocol, and the controllers that need no model."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tpet.control.records import SignalState
+from tpet.control.vocabulary import JUNCTION_FACTS, PHASE_FACTS
+from tpet.errors import PolicyError
+from tpet.policy.check import Policy
+from tpet.policy.sandbox import thread_sandbox
+from tpet.scenario.rules import Mode
+from tpet.sim.control import Control
+from tpet.sim.jit import compiled
+
+# Given the control's facts and the time, a score for every phase of every signal. The guard
+# reads only the scores of the signals that are deciding.
+Decide = Callable[[Control, int], NDArray[np.float64]]
+
+
+class Controller(Protocol):
+    """Anything that can run the signals. It is pickled on its way to a worker."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def mode(self) -> Mode: ...
+
+    def start(self, control: Control, seed: int) -> Decide:
+        """Begin an episode."""
+
+
+def is_guarded(controller: Controller) -> bool:
+    return controller.mode not in ("file-plan", "actuated")
+
+
+@dataclass(frozen=True)
+class OwnProgram:
+    """Leaves every signal to the network's own plan, or to the simulator's actuated control."""
+
+    name: str
+    mode: Mode
+
+    def start(self, control: Control, seed: int) -> Decide:
+        return lambda control, time: np.zeros(0)
+
+
+@dataclass(frozen=True)
+class RandomChoice:
+    name: str = "random"
+    mode: Mode = "every-green"
+
+    def start(self, control: Control, seed: int) -> Decide:
+        random = np.random.default_rng(seed)
+        return lambda control, time: random.random(len(control.phase_signals))
+
+
+@dataclass(frozen=True)
+class PolicyController:
+    name: str
+    policy: Policy
+    mode: Mode = "guarded"
+
+    def start(self, control: Control, seed: int) -> Decide:
+        scorer = ConfinedScorer(self.policy, control)
+        return lambda control, time: scorer(
+            control.guard.signals, control.phase_facts, control.junction_facts
+        )
+
+
+class ConfinedScorer:
+    """Sends the facts that a policy reads to its confined child, one message a decision."""
+
+    def __init__(self, policy: Policy, control: Control) -> None:
+        self._columns = (
+            np.array([list(PHASE_FACTS).index(n) for n in policy.phase_facts], np.int64),
+            np.array([list(JUNCTION_FACTS).index(n) for n in policy.junction_facts], np.int64),
+        )
+        size = control.phase_facts.size + control.junction_facts.size + len(control.phase_counts)
+        self._message, self._scores = np.zeros(1 + size), np.zeros(len(control.phase_signals))
+        self._rows = np.zeros(len(self._scores), np.int64)
+        self._sandbox = thread_sandbox()
+        self._sandbox.load(policy)
+
+    def __call__(self, signals: Any, phase_facts: Any, junction_facts: Any) -> NDArray[np.float64]:
+        size, phases = _pack(
+            signals, phase_facts, junction_facts, *self._columns, self._rows, self._message
+        )
+        if phases:
+            scores = np.frombuffer(self._sandbox.score(self._message[:size].tobytes(), phases))
+            if np.isnan(scores).any():
+                raise PolicyError("score must return a number, not NaN")
+            self._scores[self._rows[:phases]] = scores
+        return self._scores
+
+
+@compiled
+def _pack(
+    signals: Sequence[SignalState],
+    phase_facts: Any,
+    junction_facts: Any,
+    phase_columns: Any,
+    junction_columns: Any,
+    rows: Any,
+    message: Any,
+) -> tuple[int, int]:
+    """Write the message that the child reads. Return its size, and the number of its phases."""
+    size, phases = 1, 0
+    for signal in signals:
+        if signal.deciding:
+            message[size] = signal.end_phase - signal.first_phase
+            size += 1
+            for phase in range(signal.first_phase, signal.end_phase):
+                rows[phases] = phase
+                phases += 1
+    message[0] = size - 1
+    for column in phase_columns:
+        for row in range(phases):
+            message[size] = phase_facts[rows[row], column]
+            size += 1
+    for column in junction_columns:
+        for number in range(len(signals)):
+            if signals[number].deciding:
+                message[size] = junction_facts[number, column]
+                size += 1
+    return size, phases

@@ -1,0 +1,1 @@
+"""Checking, confining and exporting the source of a policy."""

@@ -1,0 +1,47 @@
+"""What a policy's source may contain. Anything that is not listed here is refused."""
+
+import ast
+
+BUILTINS = frozenset({
+    "abs", "all", "any", "bool", "divmod", "enumerate", "float", "int", "len", "list", "max",
+    "min", "pow", "range", "reversed", "round", "sorted", "sum", "tuple", "zip",
+})  # fmt: skip
+
+MATH = frozenset({
+    "acos", "asin", "atan", "atan2", "ceil", "copysign", "cos", "e", "erf", "exp", "exp2", "expm1",
+    "fabs", "floor", "fmod", "fsum", "hypot", "inf", "isclose", "isfinite", "isinf", "isnan", "log",
+    "log10", "log1p", "log2", "pi", "pow", "prod", "sin", "sqrt", "tan", "tanh", "tau", "trunc",
+})  # fmt: skip
+
+# None of these can change a module's constants, which hold no lists.
+METHODS = frozenset({"append", "get", "items", "keys", "sort", "values"})
+
+CONSTANT_NODES = (
+    ast.Constant, ast.Tuple, ast.Dict, ast.Name, ast.Attribute, ast.BinOp, ast.UnaryOp, ast.Load,
+    ast.operator, ast.unaryop,
+)  # fmt: skip
+
+NODES = (
+    ast.Module, ast.FunctionDef, ast.Lambda, ast.arguments, ast.arg, ast.Return, ast.Assign,
+    ast.AugAssign, ast.AnnAssign, ast.NamedExpr, ast.If, ast.IfExp, ast.For, ast.While, ast.Break,
+    ast.Continue, ast.Pass, ast.Expr, ast.Import, ast.ImportFrom, ast.alias, ast.Call, ast.keyword,
+    ast.Name, ast.Attribute, ast.Subscript, ast.Slice, ast.Constant, ast.Tuple, ast.List, ast.Dict,
+    ast.Set, ast.ListComp, ast.GeneratorExp, ast.DictComp, ast.comprehension, ast.BoolOp, ast.BinOp,
+    ast.UnaryOp, ast.Compare, ast.Load, ast.Store, ast.And, ast.Or, ast.Not, ast.UAdd, ast.USub,
+    ast.Add, ast.Sub, ast.Mult, ast.Div, ast.FloorDiv, ast.Mod, ast.Pow, ast.cmpop,
+)  # fmt: skip
+
+NO_MEMORY = "a policy keeps nothing between calls; use facts such as phase.time_red for history"
+INSTEAD = {
+    ast.Global: NO_MEMORY,
+    ast.Nonlocal: NO_MEMORY,
+    ast.ClassDef: "write plain functions",
+    ast.Try: "test for the case with `if`, or divide by max(1, x)",
+    ast.Raise: "return a number",
+    ast.Assert: "remove it",
+    ast.Match: "use if and elif",
+    ast.JoinedStr: "a policy makes no text; remove it",
+    ast.BitAnd: "write `and`",
+    ast.BitOr: "write `or`",
+    ast.BitXor: "write ** for a power",
+}

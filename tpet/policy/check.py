@@ -1,0 +1,178 @@
+"""The source check. Its messages tell the author what to write instead."""
+
+import ast
+import warnings
+from dataclasses import dataclass
+from functools import lru_cache
+
+from tpet.control.vocabulary import JUNCTION_FACTS, PHASE_FACTS, Fact
+from tpet.errors import PolicyError, nearest
+from tpet.policy import allowed
+
+MAX_CHARACTERS = 20_000
+
+
+@dataclass(frozen=True)
+class Policy:
+    """Source that is cleared to run, with the facts that it reads."""
+
+    source: str
+    phase_facts: tuple[str, ...]
+    junction_facts: tuple[str, ...]
+
+    def labels(self) -> list[dict[str, tuple[str | bool, ...]]]:
+        """Return the facts of phases and of junctions in the form that a Scorer takes."""
+        return [
+            {name: PHASE_FACTS[name].labels for name in self.phase_facts},
+            {name: JUNCTION_FACTS[name].labels for name in self.junction_facts},
+        ]
+
+
+def vocabulary(raw_only: bool = False) -> dict[str, dict[str, Fact]]:
+    return {
+        owner: {name: fact for name, fact in facts.items() if fact.raw or not raw_only}
+        for owner, facts in (("phase", PHASE_FACTS), ("junction", JUNCTION_FACTS))
+    }
+
+
+@lru_cache(maxsize=256)
+def check_policy(source: str, raw_only: bool = False) -> Policy:
+    """Return the policy, or raise PolicyError. With `raw_only`, it may read no SSA facts."""
+    source = source.replace("\r\n", "\n").replace("\r", "\n")
+    tree = _parse(source)
+    _check_module(tree)
+    nodes = list(ast.walk(tree))
+    checker = _Checker(nodes, vocabulary(raw_only))
+    for node in nodes:
+        checker.check(node)
+    return Policy(
+        source, tuple(sorted(checker.read["phase"])), tuple(sorted(checker.read["junction"]))
+    )
+
+
+def _refuse(node: ast.AST, message: str) -> PolicyError:
+    return PolicyError(f"line {getattr(node, 'lineno', 1)}: {message}")
+
+
+def _parse(source: str) -> ast.Module:
+    if len(source) > MAX_CHARACTERS:
+        raise PolicyError(f"the source is over {MAX_CHARACTERS:,} characters; write a shorter one.")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(source)
+    except SyntaxError as error:
+        raise PolicyError(f"line {error.lineno or 1}: syntax error: {error.msg}.") from None
+    except (ValueError, RecursionError, MemoryError):
+        raise PolicyError("the source is not plain Python text, or is nested too deeply.") from None
+
+
+def _check_constant(value: ast.AST) -> None:
+    if not all(isinstance(node, allowed.CONSTANT_NODES) for node in ast.walk(value)):
+        raise _refuse(
+            value,
+            "a constant or default must be a number, text, tuple or dict, written out. "
+            "Use a tuple for a list, and compute anything else inside score.",
+        )
+
+
+def _check_module(tree: ast.Module) -> None:
+    score = None
+    for node in tree.body:
+        match node:
+            case ast.FunctionDef(name="score"):
+                score = node
+            case ast.Assign(value=value) | ast.AnnAssign(value=ast.expr() as value):
+                _check_constant(value)
+            case ast.FunctionDef() | ast.Import() | ast.ImportFrom() | ast.Expr(ast.Constant()):
+                pass
+            case _:
+                raise _refuse(node, "outside functions, write only constants and `import math`.")
+    if score is None:
+        raise PolicyError("there is no `def score(phase, junction):` at the top level.")
+    if len(score.args.posonlyargs + score.args.args) != 2:
+        raise _refuse(score, "score takes exactly two arguments: def score(phase, junction).")
+
+
+class _Checker:
+    def __init__(self, nodes: list[ast.AST], facts: dict[str, dict[str, Fact]]) -> None:
+        self._facts = facts
+        self.read: dict[str, set[str]] = {"phase": set(), "junction": set()}
+        self._defined = set(allowed.BUILTINS)
+        self._membership_sets: set[ast.AST] = set()
+        for node in nodes:
+            match node:
+                case ast.Name(id=name, ctx=ast.Store()) | ast.arg(arg=name) | ast.FunctionDef(name):
+                    self._defined.add(name)
+                case ast.alias():
+                    self._defined.add(node.asname or node.name)
+                case ast.Compare(ops=[ast.In() | ast.NotIn()]):
+                    self._membership_sets.add(node.comparators[0])
+
+    def check(self, node: ast.AST) -> None:
+        for child in ast.iter_child_nodes(node):
+            if not isinstance(child, allowed.NODES):
+                instead = allowed.INSTEAD.get(type(child), "use arithmetic, `if`, loops and math")
+                place = child if hasattr(child, "lineno") else node
+                raise _refuse(place, f"{type(child).__name__} is not allowed: {instead}.")
+        match node:
+            case ast.Attribute(ctx=ast.Store()) | ast.Subscript(ctx=ast.Store()):
+                raise _refuse(node, f"assign only to plain names: {allowed.NO_MEMORY}.")
+            case ast.Name(id=name) if name not in self._defined or name.startswith("__"):
+                builtins = ", ".join(sorted(allowed.BUILTINS))
+                raise _refuse(node, f"{name!r} is not available. Define it, or use: {builtins}.")
+            case ast.Attribute():
+                self._check_attribute(node)
+            case ast.Import() | ast.ImportFrom():
+                self._check_import(node)
+            case ast.Compare():
+                self._check_labels(node)
+            case ast.FunctionDef():
+                self._check_function(node)
+            case ast.Set() if node not in self._membership_sets:
+                raise _refuse(node, "a set has no fixed order; use a tuple.")
+
+    def _check_function(self, node: ast.FunctionDef) -> None:
+        if node.decorator_list or node.name.startswith("__"):
+            raise _refuse(node, "write a plain function, with no decorator and a plain name.")
+        for default in filter(None, node.args.defaults + node.args.kw_defaults):
+            _check_constant(default)
+
+    def _check_import(self, node: ast.Import | ast.ImportFrom) -> None:
+        names = {alias.name for alias in node.names}
+        if isinstance(node, ast.Import):
+            fine = names == {"math"}
+        else:
+            fine = node.module == "math" and not node.level and names <= allowed.MATH
+        if not fine or any((alias.asname or "").startswith("__") for alias in node.names):
+            raise _refuse(node, "write `import math`, or nothing; no other import is available.")
+
+    def _check_attribute(self, node: ast.Attribute) -> None:
+        name, owner = node.attr, node.value.id if isinstance(node.value, ast.Name) else ""
+        owners = [owner] if owner in self._facts else [] if owner == "math" else list(self._facts)
+        known = {fact for each in owners for fact in self._facts[each]}
+        if "junction" in owners:
+            known.add("phases")
+        if owner not in self._facts:
+            known |= allowed.MATH | allowed.METHODS
+        if name not in known:
+            other = {"phase": "junction", "junction": "phase"}.get(owner, "")
+            hint = f"Write {other}.{name}." if name in self._facts.get(other, ()) else ""
+            raise _refuse(node, f"{owner}.{name} is not available. {hint or nearest(name, known)}")
+        for each in owners:
+            self.read[each] |= {name} & self._facts[each].keys()
+        if name == "phases":
+            self.read["phase"].add("index")  # so that two phases never compare as equal
+
+    def _check_labels(self, node: ast.Compare) -> None:
+        """Refuse a test of a predicate that would never, or only by accident, be true."""
+        if not isinstance(node.left, ast.Attribute):
+            return
+        fact = PHASE_FACTS.get(node.left.attr) or JUNCTION_FACTS.get(node.left.attr)
+        if fact is None or not fact.labels or not isinstance(fact.labels[0], str):
+            return
+        right = node.comparators[0]
+        values = [e.value for e in getattr(right, "elts", [right]) if isinstance(e, ast.Constant)]
+        ordered = isinstance(node.ops[0], ast.Lt | ast.LtE | ast.Gt | ast.GtE)
+        if ordered or any(value not in fact.labels for value in values):
+            labels = ", ".join(map(repr, fact.labels))
+            raise _refuse(node, f"{fact.name} is one of {labels}; compare it with == or `in`.")

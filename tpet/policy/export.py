@@ -1,0 +1,94 @@
+"""Write a policy, the facts, the guard and a layout as one file that needs only Python."""
+
+import ast
+import io
+import textwrap
+import tokenize
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import tpet.control
+from tpet.control.layout import Layout
+from tpet.policy.check import Policy
+
+RUNTIME_MODULES = (
+    "layout", "vocabulary", "records", "flatten", "guard", "measures", "facts", "scoring", "runtime",
+)  # fmt: skip
+POLICY_START = "def load_policy():\n    # The policy has this scope to itself.\n"
+POLICY_END = "\n    return score  # end of the policy\n"
+INDENT = "    "
+
+ENTRY = '''
+class Controller(Runtime):
+    """Call `step` once a second with every lane's vehicles. It returns each signal's lights."""
+
+    def __init__(self):
+        super().__init__(LAYOUT, Scorer(load_policy(), *FACTS_READ))
+'''
+
+
+def embedded_policy(text: str) -> str | None:
+    """Return the source of the policy in an exported file, if the text is one."""
+    _, started, rest = text.partition("\n" + POLICY_START)
+    body, ended, _ = rest.rpartition(POLICY_END)
+    return _shifted(body, lambda line: line.removeprefix(INDENT)) if started and ended else None
+
+
+def _shifted(source: str, shift: Callable[[str], str]) -> str:
+    """Indent or dedent code, leaving the insides of long strings as they are."""
+    tokens = tokenize.generate_tokens(io.StringIO(source).readline)
+    try:
+        inside = {row for token in tokens for row in range(token.start[0], token.end[0])}
+    except (tokenize.TokenError, SyntaxError):
+        inside = set()  # the source check will say what is wrong
+    lines = enumerate(source.split("\n"))
+    return "\n".join(line if row in inside or not line else shift(line) for row, line in lines)
+
+
+def _runtime() -> tuple[str, str]:
+    """Return the control package's imports and its code, as one module."""
+    imports, parts = set(), []
+    for name in RUNTIME_MODULES:
+        text = Path(tpet.control.__file__).with_name(f"{name}.py").read_text(encoding="utf-8")
+        tree = ast.parse(text)
+        found = [node for node in tree.body if isinstance(node, ast.Import | ast.ImportFrom)]
+        imports |= {ast.unparse(n) for n in found if "tpet" not in getattr(n, "module", "")}
+        about = textwrap.indent(ast.get_docstring(tree) or "", "# ")
+        code = "\n".join(text.split("\n")[found[-1].end_lineno :]).strip("\n")
+        parts.append(f"{about}\n\n{code}\n")
+    return "\n".join(sorted(imports)), "\n\n".join(parts)
+
+
+def _layout_text(layout: Layout) -> str:
+    def field(name: str, value: object) -> str:
+        if name in ("lanes", "signals") and isinstance(value, tuple):
+            return (
+                f"    {name}=(\n" + "".join(f"        {item!a},\n" for item in value) + "    ),\n"
+            )
+        return f"    {name}={value!a},\n"
+
+    return "LAYOUT = Layout(\n" + "".join(map(field, layout._fields, layout)) + ")\n"
+
+
+def _comment(line: str) -> str:
+    """Make any text one comment, whatever line breaks or control characters it holds."""
+    return ("# " + "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)).rstrip()
+
+
+def export_source(policy: Policy, layout: Layout, header: Sequence[str]) -> str:
+    imports, runtime = _runtime()
+    body = _shifted(policy.source, lambda line: INDENT + line)
+    return "\n".join(
+        [
+            # Python reads an encoding from a comment in the first two lines, so these are ours.
+            '"""A traffic-signal controller, exported by TPET. It needs only Python 3.11 or later."""',
+            "",
+            *map(_comment, header),
+            f"\n{imports}\n\n",
+            POLICY_START + body + POLICY_END + "\n",
+            runtime,
+            f"\nFACTS_READ = {policy.labels()!r}\n",
+            _layout_text(layout),
+            ENTRY,
+        ]
+    )

@@ -1,0 +1,31 @@
+"""Policies by name or by file: the classic rules, the champions and the user's own."""
+
+from pathlib import Path
+
+from tpet.errors import PolicyError
+from tpet.policy.check import Policy, check_policy
+from tpet.policy.export import embedded_policy
+from tpet.resources import CHAMPIONS, SEEDS
+from tpet.scenario.files import read_text
+
+
+def policy_files(*folders: Path) -> dict[str, Path]:
+    """Return the policies in some folders by name. A later folder lies over an earlier one."""
+    return {path.stem: path for folder in folders for path in sorted(folder.glob("*.py"))}
+
+
+def classic_policies() -> dict[str, Path]:
+    return policy_files(SEEDS)
+
+
+def named_policies() -> dict[str, Path]:
+    return policy_files(SEEDS, CHAMPIONS)
+
+
+def read_policy(path: Path) -> Policy:
+    """Read a policy's source, or an exported controller, of which only the policy is taken."""
+    text = read_text(path)
+    try:
+        return check_policy(embedded_policy(text) or text)
+    except PolicyError as error:
+        raise PolicyError(f"{path}: {error}") from None
