@@ -1,0 +1,1 @@
+"""Scenarios in SUMO's format. Only `tools` needs SUMO itself."""

@@ -1,0 +1,117 @@
+"""The options of a .sumocfg, less those that write files or would spoil a score."""
+
+import os
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
+
+from tpet.errors import InputError, nearest
+from tpet.scenario.sumo.documents import NOWHERE, read_xml, seconds, xml_bytes
+from tpet.scenario.sumo.tools import run_tool
+
+DEFAULT_SEED = 23423  # SUMO's
+TRUE = ("true", "1", "yes", "on", "x", "t")
+IGNORED_SECTIONS = (
+    "configuration",
+    "output",
+    "report",
+    "gui_only",
+    "traci_server",
+    "tripinfo_device",
+)
+OVERRULED = {
+    "max-depart-delay": "vehicles that cannot get in must still count",
+    "max-num-teleports": "an episode always runs to its end",
+    "random": "an episode must be repeatable",
+}
+QUIET = {
+    "no-step-log": "true",
+    "device.ssm.file": NOWHERE,
+    # A schema that is not installed would be looked for on the web.
+    "xml-validation": "never",
+    "xml-validation.net": "never",
+    "xml-validation.routes": "never",
+}
+
+
+class Option(NamedTuple):
+    name: str
+    section: str
+    is_file: bool
+    default: str
+
+
+class Config(NamedTuple):
+    options: dict[str, str]
+    inputs: dict[str, list[Path]]  # the files that each option names
+    notes: list[str]
+
+
+@cache
+def known_options() -> dict[str, Option]:
+    """Return SUMO's options, under each of their names."""
+    template, _ = run_tool("sumo", "--save-template", "stdout")
+    return {
+        name: Option(each.tag, section.tag, each.get("type") == "FILE", each.get("value", ""))
+        for section in ElementTree.fromstring(template)
+        for each in section
+        for name in (each.tag, *each.get("synonymes", "").split())
+    }
+
+
+def read_config(path: Path) -> Config:
+    config = Config({}, {}, [])
+    for option, value in _settings(path).items():
+        writes = option.name.endswith((".output", ".file"))
+        if writes or option.section in IGNORED_SECTIONS:
+            continue
+        if option.name in OVERRULED:
+            if value != option.default:
+                config.notes.append(f"{option.name} is ignored: {OVERRULED[option.name]}.")
+        elif option.name == "phemlight-path":  # a folder of SUMO's own data, not of the scenario
+            config.options[option.name] = str((path.parent / value).resolve())
+        elif option.is_file:
+            names = value.replace("\\", "/").split(",")
+            config.inputs[option.name] = [path.parent / name.strip() for name in names]
+        else:
+            config.options[option.name] = value
+    if "net-file" not in config.inputs:
+        raise InputError(f"{path}: it names no net-file.")
+    if config.options.get("mesosim", "").lower() in TRUE:
+        raise InputError(f"{path}: mesosim: signal control needs vehicles on lanes. Turn it off.")
+    return config
+
+
+def _settings(path: Path) -> dict[Option, str]:
+    root, known, settings = read_xml(path), known_options(), {}
+    if root.tag in ("net", "routes", "additional"):
+        raise InputError(f"{path}: a <{root.tag}> file, not a SUMO configuration.")
+    for element in root.iter():
+        if value := element.get("value") or element.get("v") or (element.text or "").strip():
+            if element.tag not in known:
+                hint = nearest(element.tag, known).partition("Choose from")[0]
+                raise InputError(f"{path}: SUMO has no option {element.tag!r}. {hint}".rstrip())
+            settings[known[element.tag]] = os.path.expandvars(value)
+    return settings
+
+
+def fit_step_length(config: Config) -> None:
+    """Shorten a step that does not divide a second, which is when the lights change."""
+    given = round(1000 * seconds(config.options.get("step-length", "1")))
+    if given > 0 and 1000 % given:
+        fitting = max(step for step in range(1, min(given, 1000) + 1) if 1000 % step == 0)
+        config.options["step-length"] = f"{fitting / 1000:g}"
+        config.notes.append(
+            f"The step length of {given / 1000:g} s does not divide a second, so "
+            f"{fitting / 1000:g} s is used."
+        )
+
+
+def config_bytes(options: Mapping[str, str]) -> bytes:
+    root = Element("configuration")
+    root.extend(Element(name, value=value) for name, value in sorted(options.items()))
+    ElementTree.indent(root)
+    return xml_bytes(root)

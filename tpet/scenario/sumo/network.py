@@ -1,0 +1,116 @@
+"""The lanes of a SUMO network, how they feed each other, and what each signal letter governs."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from itertools import pairwise
+from statistics import fmean
+from typing import NamedTuple
+from xml.etree.ElementTree import Element
+
+from tpet.control.layout import Lane, Link
+from tpet.scenario.geometry import Line, Vector
+
+TURNS = {"s": "straight", "r": "right", "R": "right", "T": "right"}  # the others cross to the left
+U_TURNS = ("t", "T")
+
+
+class Connection(NamedTuple):
+    """A way through a signal. On a crossing, `lane` stands for the people who wait for it."""
+
+    roads: tuple[str, str]
+    lane: int
+    turn: str
+
+
+class Network:
+    """Lanes inside junctions are kept: the queue for a very short approach stands on them."""
+
+    def __init__(self, net: Element) -> None:
+        self.lanes: list[Lane] = []
+        self.shapes: list[Line] = []
+        self.crossings: dict[str, int] = {}  # the lane of each crossing's edge
+        self.upstream: dict[int, list[tuple[int, float]]] = defaultdict(list)
+        self._roads: dict[str, dict[str, int]] = defaultdict(dict)
+        self._governed: dict[str, dict[int, list[Connection]]] = {}
+        self._ends: dict[str, str] = {}
+        for edge in net.iterfind("edge"):
+            self._add_edge(edge)
+        numbers = {lane.id: number for number, lane in enumerate(self.lanes)}
+        for connection in net.iterfind("connection"):
+            self._connect(connection.attrib, numbers)
+
+    def _add_edge(self, edge: Element) -> None:
+        name, function = edge.attrib["id"], edge.get("function")
+        self._ends[name] = edge.get("to", "")
+        for index, lane in enumerate(edge.iterfind("lane")):
+            if function == "crossing":
+                self.crossings[name] = len(self.lanes)
+            elif function == "walkingarea" or lane.get("allow") == "pedestrian":
+                continue
+            given = lane.attrib
+            self._roads[name][str(index)] = len(self.lanes)
+            self.lanes.append(Lane(given["id"], float(given["length"]), float(given["speed"])))
+            points = (point.split(",") for point in given["shape"].split())
+            self.shapes.append([(float(x), float(y)) for x, y, *_ in points])
+
+    def _connect(self, given: dict[str, str], numbers: dict[str, int]) -> None:
+        roads = given["from"], given["to"]
+        start = self._roads[roads[0]].get(given["fromLane"])
+        end = self._roads[roads[1]].get(given["toLane"])
+        if crossing := next((road for road in roads if road in self.crossings), None):
+            connection = Connection((crossing, ""), self.crossings[crossing], "crossing")
+        elif start is None or end is None:
+            return
+        else:
+            connection = Connection(roads, start, TURNS.get(given["dir"], "left"))
+            if "tl" not in given and given["dir"] not in U_TURNS:
+                self.upstream[numbers.get(given.get("via", ""), end)].append((start, 0.0))
+        if "tl" in given:
+            letters = self._governed.setdefault(given["tl"], {})
+            for key in given.keys() & {"linkIndex", "linkIndex2"}:
+                letters.setdefault(int(given[key]), []).append(connection)
+
+    def governs(self, signal: str) -> bool:
+        return signal in self._governed
+
+    def links(self, signal: str, states: Sequence[str]) -> tuple[Link, ...]:
+        """Return a link for each letter. Letters that join the same roads and always show the
+        same light are one movement, and share its lanes.
+        """
+        columns = list(zip(*states))
+        governed = [self._governed[signal].get(letter, []) for letter in range(len(columns))]
+        movements = [
+            (frozenset(each.roads for each in connections), column)
+            for connections, column in zip(governed, columns)
+        ]
+        joined, letters = defaultdict(list), Counter(movements)
+        for movement, connections in zip(movements, governed):
+            joined[movement] += connections
+        return tuple(self._link(joined[movement], 1 / letters[movement]) for movement in movements)
+
+    def _link(self, connections: list[Connection], share: float) -> Link:
+        if not connections:
+            return Link((), (), "straight", False, share)
+        lanes = sorted({each.lane for each in connections})
+        exits = {lane for each in connections for lane in self._roads[each.roads[1]].values()}
+        # A letter that also governs vehicles needs their yellow.
+        turns = {each.turn for each in connections}
+        turn = next(t for t in ("straight", "left", "right", "crossing") if t in turns)
+        (x, y), (end_x, end_y) = list(pairwise(self.shapes[lanes[0]]))[-1]
+        east_west = abs(end_x - x) >= abs(end_y - y)
+        return Link(tuple(lanes), tuple(sorted(exits)), turn, east_west, share)
+
+    def place(self, signal: str) -> Vector:
+        """Return the middle of a signal's stop lines."""
+        ends = [self.shapes[c.lane][-1] for cs in self._governed[signal].values() for c in cs]
+        return fmean(x for x, _ in ends), fmean(y for _, y in ends)
+
+    def approached_junctions(self) -> dict[int, str]:
+        """Return the junction at the end of each lane on which vehicles meet a signal."""
+        return {
+            each.lane: self._ends[each.roads[0]]
+            for letters in self._governed.values()
+            for connections in letters.values()
+            for each in connections
+            if self._ends[each.roads[0]]
+        }

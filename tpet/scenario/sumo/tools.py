@@ -1,0 +1,41 @@
+"""Run SUMO's own programs, and turn their complaints into errors."""
+
+import re
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+
+from tpet.errors import InputError, require_extra
+
+SHOWN_ERRORS = 2
+
+
+def run_tool(name: str, *arguments: str, folder: Path | None = None) -> tuple[str, list[str]]:
+    """Return what a program printed, and its warnings."""
+    require_extra("libsumo", "sumo")
+    from sumo import SUMO_HOME
+
+    done = subprocess.run(
+        [Path(SUMO_HOME, "bin", name), *arguments],
+        cwd=folder,
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+        check=False,
+    )
+    if done.returncode:
+        errors = _messages("Error", done.stderr)[:SHOWN_ERRORS]
+        raise InputError(" ".join(errors) or f"{name} stopped with status {done.returncode}.")
+    return done.stdout, _messages("Warning", done.stderr)
+
+
+def _messages(kind: str, text: str) -> list[str]:
+    # A message runs on over indented lines.
+    found = re.findall(rf"^{kind}: (.*(?:\n .*)*)", text, re.MULTILINE)
+    return [" ".join(message.split()) for message in found]
+
+
+def write_files(files: Mapping[str, bytes], folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in files.items():
+        (folder / name).write_bytes(content)

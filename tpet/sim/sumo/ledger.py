@@ -1,0 +1,82 @@
+"""Each vehicle's trip, from SUMO's own accounts."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+from xml.etree import ElementTree
+
+import libsumo
+
+from tpet.sim.simulator import NEVER
+
+COUNTERS = {
+    "teleports": "stats.teleports.total",
+    "collisions": "stats.safety.collisions",
+    "emergency_stops": "stats.safety.emergencyStops",
+}
+
+
+class Trip(NamedTuple):
+    due: float
+    entered: float
+    finished: float
+    free_flow: float
+
+
+class Numbering(dict[str, int]):
+    """Numbers names in the order that they are first looked up."""
+
+    def __missing__(self, name: str) -> int:
+        self[name] = len(self)
+        return self[name]
+
+
+class Ledger:
+    def __init__(self, trip_output: Path, begin: float) -> None:
+        self._trip_output, self._begin = trip_output, begin
+        self._teleported: set[str] = set()
+        self.numbers = Numbering()
+
+    def note_teleports(self) -> None:
+        self._teleported.update(libsumo.simulation.getStartingTeleportIDList())
+
+    def trips(self) -> dict[str, Trip]:
+        """Return every trip that was due before now, in the order of their numbers."""
+        trips = dict(self._under_way()) | dict(self._ended())
+        for name in self._teleported & trips.keys():
+            # A jump past the jam must not pay, so all its time to the episode's end is delay.
+            trips[name] = trips[name]._replace(finished=NEVER, free_flow=0.0)
+        return {name: trips[name] for name in [*self.numbers, *trips] if name in trips}
+
+    def _ended(self) -> Iterator[tuple[str, Trip]]:
+        parser: Any = ElementTree.XMLPullParser()  # the file stays unclosed until SUMO stops
+        parser.feed(self._trip_output.read_bytes())
+        for _, element in parser.read_events():
+            if element.tag == "tripinfo":
+                depart, late, duration, lost = (
+                    float(element.get(key))
+                    for key in ("depart", "departDelay", "duration", "timeLoss")
+                )
+                trip = self._trip(depart, late, duration - lost)
+                if not element.get("vaporized"):
+                    trip = trip._replace(finished=depart + duration - self._begin)
+                yield element.get("id"), trip
+
+    def _under_way(self) -> Iterator[tuple[str, Trip]]:
+        now, vehicles = libsumo.simulation.getTime(), libsumo.vehicle
+        for name in vehicles.getLoadedIDList():
+            depart, late = vehicles.getDeparture(name), vehicles.getDepartDelay(name)
+            if depart >= 0:
+                # SUMO reports no time loss for a vehicle that is in the middle of a teleport.
+                lost = max(0.0, vehicles.getTimeLoss(name))
+                yield name, self._trip(depart, late, now - depart - lost)
+            elif late > 0:
+                yield name, Trip(now - late - self._begin, NEVER, NEVER, 0.0)
+
+    def _trip(self, depart: float, late: float, free_flow: float) -> Trip:
+        entered = depart - self._begin
+        return Trip(entered - late, max(0.0, entered), NEVER, free_flow)
+
+
+def incidents() -> dict[str, int]:
+    return {name: int(libsumo.simulation.getParameter("", key)) for name, key in COUNTERS.items()}
