@@ -80,7 +80,7 @@ def _change(program: Program, places: list[int], new: str, rules: Rules) -> tupl
     cleared = _showing(old, walks | drives, "r")
     stages = (
         Stage(_showing(old, walks, "r"), lead),
-        Stage(_showing(cleared, drives, "y"), yellow),
+        Stage(_yellow(program, places[0], cleared, drives), yellow),
         Stage(cleared, all_red),
         Stage(
             _showing(cleared, {link for link, time in warned.items() if time}, RED_YELLOW),
@@ -88,6 +88,21 @@ def _change(program: Program, places: list[int], new: str, rules: Rules) -> tupl
         ),
     )
     return tuple(stage for stage in stages if stage.seconds)
+
+
+def _yellow(program: Program, place: int, cleared: str, links: set[int]) -> str:
+    """Show yellow on some links. Those with priority keep it (Y) where turns would not yield.
+
+    A program often lets turns that give way run on after the traffic that they cross. A change
+    that skips their protected phase ends both at once, and under equal yellows they collide.
+    """
+    old = program.greens[place]
+    own = next(
+        (p.lights for _, p in program.after(place) if set(p.lights) & set(YELLOW_LETTERS)), old
+    )
+    cuts_turns = any(old[link] == own[link] == "g" for link in links)
+    major = {link for link in links if old[link] == "G" and (cuts_turns or own[link] == "Y")}
+    return _showing(_showing(cleared, links, "y"), major, "Y")
 
 
 def _showing(lights: str, links: set[int], letter: str) -> str:

@@ -83,7 +83,8 @@ class Network:
             (frozenset(each.roads for each in connections), column)
             for connections, column in zip(governed, columns)
         ]
-        joined, letters = defaultdict(list), Counter(movements)
+        joined: dict[object, list[Connection]] = defaultdict(list)
+        letters = Counter(movements)
         for movement, connections in zip(movements, governed):
             joined[movement] += connections
         return tuple(self._link(joined[movement], 1 / letters[movement]) for movement in movements)

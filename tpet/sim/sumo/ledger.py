@@ -22,6 +22,10 @@ class Trip(NamedTuple):
     finished: float
     free_flow: float
 
+    def forfeited(self) -> "Trip":
+        """Being lifted out of a jam must not pay, so all its time to the end counts as delay."""
+        return self._replace(finished=NEVER, free_flow=0.0)
+
 
 class Numbering(dict[str, int]):
     """Numbers names in the order that they are first looked up."""
@@ -44,8 +48,7 @@ class Ledger:
         """Return every trip that was due before now, in the order of their numbers."""
         trips = dict(self._under_way()) | dict(self._ended())
         for name in self._teleported & trips.keys():
-            # A jump past the jam must not pay, so all its time to the episode's end is delay.
-            trips[name] = trips[name]._replace(finished=NEVER, free_flow=0.0)
+            trips[name] = trips[name].forfeited()
         return {name: trips[name] for name in [*self.numbers, *trips] if name in trips}
 
     def _ended(self) -> Iterator[tuple[str, Trip]]:
@@ -58,9 +61,8 @@ class Ledger:
                     for key in ("depart", "departDelay", "duration", "timeLoss")
                 )
                 trip = self._trip(depart, late, duration - lost)
-                if not element.get("vaporized"):
-                    trip = trip._replace(finished=depart + duration - self._begin)
-                yield element.get("id"), trip
+                trip = trip._replace(finished=depart + duration - self._begin)
+                yield element.get("id"), trip.forfeited() if element.get("vaporized") else trip
 
     def _under_way(self) -> Iterator[tuple[str, Trip]]:
         now, vehicles = libsumo.simulation.getTime(), libsumo.vehicle

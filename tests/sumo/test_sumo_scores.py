@@ -1,0 +1,138 @@
+"""Scores agree with SUMO's own accounts, and with an exported controller under plain TraCI."""
+
+import os
+import re
+import subprocess
+import sys
+from statistics import fmean
+from xml.etree import ElementTree
+
+import pytest
+from support.data import REPOSITORY
+
+from tpet.episode.bench import Bench, Traffic, play
+from tpet.episode.controllers import OwnProgram, PolicyController
+from tpet.errors import TpetError
+from tpet.policy.check import check_policy
+from tpet.policy.export import export_source
+from tpet.scenario.base import Conditions
+from tpet.scenario.loading import open_scenario
+from tpet.scenario.rules import Rules
+
+libsumo = pytest.importorskip("libsumo")
+
+OWN = OwnProgram("file-plan", "file-plan")
+POLICY = check_policy(
+    "def score(phase, junction):\n"
+    "    return (phase.servable + 0.02 * phase.total_wait - phase.cut_off\n"
+    "            + phase.downstream_green + phase.incoming + 0.1 * phase.pressure)\n"
+)
+FLOOD = '<flow id="f" from="wc" to="ce" begin="0" end="300" period="0.7"/>'
+BLOCKED = (
+    '<trip id="wall" depart="0" from="wc" to="ce"><stop lane="wc_0" endPos="90" duration="999"/>'
+    '</trip><trip id="wall2" depart="0" departLane="1" from="wc" to="ce">'
+    '<stop lane="wc_1" endPos="90" duration="999"/></trip>'
+    '<flow id="f" from="wc" to="ce" begin="10" end="200" period="20"/>'
+)
+
+
+def own_metrics(path, **conditions):
+    bench = Bench([open_scenario(path, Conditions(**conditions))], Rules(), None)
+    return play(bench, OWN, Traffic())
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        ("sumo-cologne1", {}),
+        ("buses", {}),
+        ("railway", {}),
+        ("crossings", {"step_length": 0.25}),
+        ("plain", {"routes": FLOOD}),
+        ("plain", {"scale": 0.5, "begin": "0:01:00"}),
+    ],
+)
+def test_figures_agree_with_trip_output(config, tmp_path, kind, options):
+    path, output = config(kind, **options), tmp_path / "trips.xml"
+    unfinished = ["--tripinfo-output.write-unfinished", "--tripinfo-output.write-undeparted"]
+    libsumo.start(["sumo", "-c", str(path), "-W", f"--tripinfo-output={output}", *unfinished])
+    libsumo.simulationStep(libsumo.simulation.getTime() + 200)
+    libsumo.close()
+    keys = "duration", "departDelay", "timeLoss", "arrival"
+    rows = [[float(t.get(k)) for k in keys] for t in ElementTree.parse(output).iter("tripinfo")]
+    rows = [row for row in rows if row[0] + row[1] > 0]
+    metrics = own_metrics(path, duration=200)
+    assert metrics.vehicles == len(rows)
+    assert metrics.finished == sum(arrival >= 0 for *_, arrival in rows) < len(rows)
+    assert metrics.travel_time == pytest.approx(fmean(r[0] + r[1] for r in rows), abs=0.01)
+    assert metrics.delay == pytest.approx(fmean(r[1] + r[2] for r in rows), abs=0.01)
+
+
+@pytest.mark.parametrize("options", [{}, {"time_to_teleport.remove": "true"}])
+def test_teleports_are_reported_and_do_not_pay(config, options):
+    stuck = own_metrics(config(routes=BLOCKED, time_to_teleport=-1))
+    jumped = own_metrics(config(routes=BLOCKED, time_to_teleport=20, **options))
+    assert stuck.incidents == {"teleports": 0, "collisions": 0, "emergency_stops": 0}
+    assert jumped.incidents["teleports"] > 0
+    assert (jumped.vehicles, jumped.finished) == (stuck.vehicles, stuck.finished)
+    assert jumped.travel_time >= stuck.travel_time - 1e-6
+    assert jumped.delay >= stuck.delay
+
+
+def test_vehicles_are_not_discarded_at_the_gate(config):
+    assert own_metrics(config(routes=FLOOD, max_depart_delay=5)) == own_metrics(
+        config(routes=FLOOD)
+    )
+
+
+def test_weather_and_seed_change_the_traffic(config):
+    path = config()
+    usual = own_metrics(path)
+    assert own_metrics(path, weather="snowy").travel_time > 1.1 * usual.travel_time
+    assert own_metrics(path, weather="sunny") == usual != own_metrics(path, traffic_seed=1)
+
+
+@pytest.mark.parametrize("kind", ["sumo-cologne1", "crossings", "buses"])
+def test_samples_repeat_differ_and_keep_the_volume(config, kind):
+    bench = Bench([open_scenario(config(kind), Conditions(duration=300))], Rules(), None)
+    untouched, one, again, other = (play(bench, OWN, Traffic(0, n)) for n in (None, 1, 1, 2))
+    assert untouched != one == again != other
+    assert one.vehicles == pytest.approx(untouched.vehicles, rel=0.1)
+
+
+def test_trips_positions_and_names_line_up(config):
+    bench = Bench([open_scenario(config(routes=FLOOD))], Rules(), None)
+    with bench.episode(Traffic(), "file-plan") as episode:
+        simulator = episode.simulator
+        simulator.advance(100)
+        names, positions = simulator.trip_names(), simulator.positions()
+        assert len(names) == len(simulator.trips().due)
+        for number, x, y in zip(positions.vehicle, positions.x, positions.y):
+            assert libsumo.vehicle.getPosition(names[number]) == (x, y)
+        play(bench, OWN, Traffic())
+        with pytest.raises(TpetError, match="one at a time"):
+            simulator.advance(1)
+
+
+@pytest.mark.parametrize(
+    ("kind", "only"),
+    [("sumo-cologne1", ()), ("sumo-cologne8", ("247379907", "26110729")), ("crossings", ())],
+)
+def test_the_manuals_script_gives_the_same_figures_without_tpet(config, tmp_path, kind, only):
+    path, rules = config(kind), Rules(only=only)
+    scenario = open_scenario(path, Conditions(duration=300))
+    metrics = play(Bench([scenario], rules, None), PolicyController("p", POLICY), Traffic())
+    page = (REPOSITORY / "docs" / "sumo.md").read_text(encoding="utf-8")
+    script = re.search(r"```python\n(.*?)```", page, re.DOTALL)[1]
+    (tmp_path / "drive.py").write_text("import sys; sys.modules['tpet'] = None\n" + script)
+    (tmp_path / "controller.py").write_text(export_source(POLICY, scenario.layout(rules), []))
+    done = subprocess.run(
+        [sys.executable, "drive.py", path, "300"],
+        cwd=tmp_path,
+        env=os.environ | {"LIBSUMO_AS_TRACI": "quiet"},  # the same build of SUMO, and no port
+        capture_output=True,
+        text=True,
+        timeout=120,
+        check=True,
+    )
+    assert f"travel_time {metrics.travel_time:.2f} finished {metrics.finished}\n" in done.stdout
