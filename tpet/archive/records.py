@@ -76,11 +76,11 @@ class Gain:
     baseline: str
     untouched: float
     resampled: float
-    margin: float | None  # 95% either side of `resampled`; None with too few samples
+    margin: float  # of a 95% interval, either side of `resampled`
 
     @property
     def within_noise(self) -> bool:
-        return self.margin is None or abs(self.resampled) <= self.margin
+        return abs(self.resampled) <= self.margin
 
 
 @dataclass(frozen=True)

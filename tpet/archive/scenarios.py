@@ -16,12 +16,9 @@ class KeptScenario:
     conditions: Conditions
 
 
-def keep_scenario(
-    folder: Path, number: int, scenario: Scenario, conditions: Conditions
-) -> KeptScenario:
+def keep_scenario(folder: Path, number: int, scenario: Scenario) -> KeptScenario:
     path = scenario.save(folder / SCENARIOS / str(number)).relative_to(folder).as_posix()
-    conditions = conditions.model_copy(update={"duration": scenario.duration})
-    return KeptScenario(scenario.name, path, scenario.fingerprint, conditions)
+    return KeptScenario(scenario.name, path, scenario.fingerprint, scenario.conditions)
 
 
 def reopen_scenario(folder: Path, kept: KeptScenario) -> Scenario:

@@ -3,6 +3,7 @@
 import math
 from collections import namedtuple
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from itertools import accumulate, chain, repeat
 from typing import Any
 
@@ -40,8 +41,11 @@ class Scorer:
 
 def check_scores(scores: list[float]) -> None:
     """Allow infinities, which order well enough, but nothing else that is not a number."""
-    if not {float, int, bool}.issuperset(map(type, scores)):
-        wrong = next(score for score in scores if not isinstance(score, float | int))
-        raise TypeError(f"score must return a number, not {type(wrong).__name__}")
-    if any(map(math.isnan, scores)):
-        raise ValueError("score must return a number, not NaN")
+    with suppress(TypeError):
+        if math.isfinite(sum(scores)):
+            return
+    for score in scores:
+        if not isinstance(score, float | int):
+            raise TypeError(f"score must return a number, not {type(score).__name__}")
+        if math.isnan(score):
+            raise ValueError("score must return a number, not NaN")

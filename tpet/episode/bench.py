@@ -1,12 +1,14 @@
 """The scenarios and rules of a job, which each worker receives once."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
+from itertools import repeat
 from typing import Any, NamedTuple
 
 from tpet.episode.controllers import Controller
 from tpet.episode.episode import Episode
 from tpet.episode.metrics import Metrics
+from tpet.policy.cores import staying_on_this_core
 from tpet.scenario.base import Scenario
 from tpet.scenario.rules import Mode, Rules
 from tpet.sim.backends import choose_backend, open_simulator
@@ -22,9 +24,13 @@ class Traffic(NamedTuple):
 
 
 class Bench:
-    def __init__(self, scenarios: Sequence[Scenario], rules: Rules, backend: str | None) -> None:
+    def __init__(
+        self, scenarios: Sequence[Scenario], rules: Rules, backend: str | Sequence[str] | None
+    ) -> None:
+        """Give one backend for all the scenarios, one for each, or None for their defaults."""
         self.scenarios, self.rules = list(scenarios), rules
-        self.backends = [choose_backend(scenario, backend) for scenario in scenarios]
+        asked = repeat(backend) if isinstance(backend, str | None) else backend
+        self.backends = list(map(choose_backend, scenarios, asked))
         self._controls: dict[tuple[int, Mode], Control] = {}
 
     def __getstate__(self) -> dict[str, Any]:
@@ -46,7 +52,8 @@ class Bench:
     ) -> Iterator[Episode]:
         scenario, backend = self.scenarios[traffic.scenario], self.backends[traffic.scenario]
         control = self.control(traffic.scenario, mode)
-        with closing(open_simulator(scenario, backend, control, traffic.sample)) as simulator:
+        simulator = open_simulator(scenario, backend, control, traffic.sample)
+        with closing(simulator), staying_on_this_core() if backend == "builtin" else nullcontext():
             yield Episode(simulator, scenario.duration, each_second)
 
 

@@ -1,5 +1,6 @@
 """The Controller protocol, and the controllers that need no model."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -66,36 +67,50 @@ class PolicyController:
     mode: Mode = "guarded"
 
     def start(self, control: Control, seed: int) -> Decide:
-        scorer = ConfinedScorer(self.policy, control)
-        return lambda control, time: scorer(
-            control.guard.signals, control.phase_facts, control.junction_facts
-        )
+        scorer = ConfinedScorer(self.policy, *_state_of(control))
+        # A fork decides with the same scorer, but from its own control.
+        return lambda asking, time: scorer(() if asking is control else _state_of(asking))
+
+
+def _state_of(control: Control) -> tuple[Any, Any, Any]:
+    return control.guard.signals, control.phase_facts, control.junction_facts
 
 
 class ConfinedScorer:
     """Sends the facts that a policy reads to its confined child, one message a decision."""
 
-    def __init__(self, policy: Policy, control: Control) -> None:
+    def __init__(self, policy: Policy, signals: Any, phase_facts: Any, junction_facts: Any) -> None:
+        self._state = signals, phase_facts, junction_facts
         self._columns = (
             np.array([list(PHASE_FACTS).index(n) for n in policy.phase_facts], np.int64),
             np.array([list(JUNCTION_FACTS).index(n) for n in policy.junction_facts], np.int64),
         )
-        size = control.phase_facts.size + control.junction_facts.size + len(control.phase_counts)
-        self._message, self._scores = np.zeros(1 + size), np.zeros(len(control.phase_signals))
+        size = phase_facts.size + junction_facts.size + len(signals)
+        self._message, self._scores = np.zeros(1 + size), np.zeros(len(phase_facts))
         self._rows = np.zeros(len(self._scores), np.int64)
         self._sandbox = thread_sandbox()
         self._sandbox.load(policy)
 
-    def __call__(self, signals: Any, phase_facts: Any, junction_facts: Any) -> NDArray[np.float64]:
+    def __call__(self, state: tuple[Any, ...] = ()) -> NDArray[np.float64]:
+        signals, phase_facts, junction_facts = state or self._state
         size, phases = _pack(
             signals, phase_facts, junction_facts, *self._columns, self._rows, self._message
         )
         if phases:
             scores = np.frombuffer(self._sandbox.score(self._message[:size].tobytes(), phases))
-            if np.isnan(scores).any():
+            if not _unpack(scores, self._rows, self._scores):
                 raise PolicyError("score must return a number, not NaN")
-            self._scores[self._rows[:phases]] = scores
         return self._scores
+
+
+@compiled
+def _unpack(answer: Any, rows: Any, scores: Any) -> bool:
+    """Put each score in its phase's place. Return whether all of them are numbers."""
+    for number in range(len(answer)):
+        if math.isnan(answer[number]):
+            return False
+        scores[rows[number]] = answer[number]
+    return True
 
 
 @compiled

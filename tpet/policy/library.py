@@ -14,8 +14,8 @@ def policy_files(*folders: Path) -> dict[str, Path]:
     return {path.stem: path for folder in folders for path in sorted(folder.glob("*.py"))}
 
 
-def classic_policies() -> dict[str, Path]:
-    return policy_files(SEEDS)
+def classic_sources() -> dict[str, str]:
+    return {name: read_text(path) for name, path in policy_files(SEEDS).items()}
 
 
 def named_policies() -> dict[str, Path]:

@@ -17,6 +17,7 @@ from tpet.errors import PolicyError, TpetError
 from tpet.policy import allowed
 from tpet.policy.check import Policy
 from tpet.policy.confinement import system_call_filter
+from tpet.policy.cores import bring_alongside
 from tpet.policy.wire import CONFINE, DONE, FAILED, HEADER, LOAD, MAX_REASON_BYTES, SCORE, message
 
 # A policy starts an episode with the first allowance, and each score adds the second, up to it.
@@ -108,6 +109,7 @@ class Sandbox:
     def load(self, policy: Policy, builtins: frozenset[str] = allowed.BUILTINS) -> None:
         if self._child is None or self._child.process.poll() is not None:
             self._child = self._start()
+        bring_alongside(self._child.process.pid)
         self._seconds = SECONDS_IN_HAND
         self._ask(LOAD, json.dumps([policy.source, *policy.labels(), list(builtins)]).encode(), 0)
 

@@ -19,7 +19,7 @@ class Conditions(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     duration: Annotated[int, Field(ge=1, le=MAX_DURATION)] | None = None
-    traffic_seed: Annotated[int, Field(ge=0, lt=2**31)] | None = None
+    traffic_seed: Annotated[int, Field(ge=0, lt=2**32)] | None = None
     weather: str | None = None
     lane_change: bool | None = None
 
@@ -39,6 +39,10 @@ class Scenario(Protocol):
 
     @property
     def duration(self) -> int: ...
+
+    @property
+    def conditions(self) -> Conditions:
+        """Those that load the same scenario from its saved files."""
 
     @property
     def fingerprint(self) -> str:

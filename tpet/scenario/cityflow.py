@@ -32,13 +32,17 @@ class CityFlowScenario:
     name: str
     network: Network
     demand: Demand
-    lane_change: bool
+    conditions: Conditions
     fingerprint: str
     packed_files: dict[str, bytes]
 
     @property
     def duration(self) -> int:
         return self.demand.duration
+
+    @property
+    def lane_change(self) -> bool:
+        return bool(self.conditions.lane_change)
 
     @property
     def backends(self) -> tuple[str, ...]:
@@ -152,5 +156,5 @@ def read_cityflow(
     digest = hashlib.sha256(roadnet.content)
     digest.update(flow.content)
     packed = {file: zlib.compress(content, 1) for file, content in files.items()}
-    lane_change = bool(conditions.lane_change)
-    return CityFlowScenario(name, network, demand, lane_change, digest.hexdigest(), packed)
+    conditions = conditions.model_copy(update={"duration": duration})
+    return CityFlowScenario(name, network, demand, conditions, digest.hexdigest(), packed)

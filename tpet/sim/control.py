@@ -3,7 +3,7 @@
 import copy
 import typing
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -90,6 +90,7 @@ class Control:
         _observe(self.guard, self.senses, readings, now)
 
     def choose(self, scores: Any) -> None:
+        scores = np.ascontiguousarray(scores, np.float64)
         if scores.shape != self.guard.phases.shape:
             raise ValueError(f"expected {len(self.guard.phases)} scores, one for each phase")
         _choose(self.guard, scores)
@@ -98,7 +99,7 @@ class Control:
         _show_lights(self.guard, now)
 
     def watch_reds(self, halted: Any) -> None:
-        _watch_reds(self.guard, halted)
+        _watch_reds(self.guard, cast(Any, np.ascontiguousarray(halted, np.int32)))
 
     def lights(self) -> list[str | None]:
         """Return what each signal should show, or None if it is left to the simulator."""

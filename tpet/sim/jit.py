@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 from types import ModuleType
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
@@ -70,11 +70,23 @@ def _source_digest() -> str:
 
 
 def compiled(function: Function) -> Function:
-    """Compile a function that Python calls, on first use, and keep it on disk."""
+    """Compile a function that Python calls, on first use, and keep it on disk.
+
+    Every call must pass the same types as the first: working them out again for each call would
+    cost more than most of these functions do.
+    """
     # Numba's cache watches only the function's own file, so its name stands for the others.
     function.__qualname__ += f"_{_source_digest()}"
-    dispatcher: Function = numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
-    return dispatcher
+    dispatcher = numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
+    entry_point = None
+
+    def call(*arguments: Any) -> Any:
+        nonlocal entry_point
+        if entry_point is None:
+            entry_point = dispatcher.compile(tuple(map(numba.typeof, arguments)))
+        return entry_point(*arguments)
+
+    return cast(Function, call)
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]

@@ -1,0 +1,3 @@
+from tpet.cli.app import main
+
+main()

@@ -1,0 +1,1 @@
+"""The command line. Modules here import the heavy ones only when a command runs."""

@@ -1,0 +1,110 @@
+"""What `evolve` and `resume` show while they run, and at the end."""
+
+import shlex
+import time
+from typing import Self
+
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+
+from tpet.archive.records import Candidate, Generation
+from tpet.cli.terminal import console, say, show_table
+from tpet.errors import TpetError
+from tpet.report.verdict import NO_WINNER, verdict_tables
+from tpet.search.plan import BUILT_IN, Plan
+from tpet.workflows.runs import Run
+
+
+def _roughly(seconds: float) -> str:
+    return f"{seconds / 60:.0f} min" if seconds >= 90 else f"{seconds:.0f} s"
+
+
+class LiveProgress:
+    def __init__(self) -> None:
+        self._bar = Progress(
+            BarColumn(20),
+            MofNCompleteColumn(),
+            TimeElapsedColumn(),
+            TextColumn("{task.description}", markup=False),
+            console=console(),
+            transient=True,
+            disable=not console().is_terminal,
+            refresh_per_second=4,
+        )
+        self._task = self._bar.add_task("loading", total=None)
+        self._spent, self._total, self._timed, self._since = "", 0, 0, time.monotonic()
+
+    def __enter__(self) -> Self:
+        self._bar.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._bar.stop()
+
+    def began(self, plan: Plan, folder: str, generations_done: int) -> None:
+        names, self._total = ", ".join(s.name for s in plan.scenarios), plan.settings.generations
+        say(f"Evolving on {names} ({plan.rules.describe()} protocol) in {folder}", "bold")
+        if plan.proposer == BUILT_IN:
+            say("No --model was given, so the built-in proposer writes the candidates.")
+        else:
+            say(f"{plan.proposer}: {plan.requests} requests planned, plus one for each repair.")
+        episodes = plan.episodes_per_generation * self._total
+        say(
+            f"{self._total} generations of {plan.settings.population}, in about {episodes:,} episodes."
+        )
+        self._bar.update(self._task, total=self._total, completed=max(0, generations_done - 1))
+        self._timed, self._since = 0, time.monotonic()
+
+    def working(self, activity: str, requests: int, tokens: int) -> None:
+        self._spent = f", {requests} requests, {tokens:,} tokens" if tokens else ""
+        self._bar.update(self._task, description=activity + self._spent)
+
+    def finished(self, generation: Generation, best: Candidate) -> None:
+        number, fitness = generation.number, generation.fitness[0]
+        self._bar.update(self._task, completed=number)
+        if number == 0:
+            say(
+                f"The best seed is {best.name}. Fitness is the objective as a share of the best classic rule's."
+            )
+            self._since = time.monotonic()
+            return
+        self._timed += 1
+        left = (time.monotonic() - self._since) / self._timed * (self._total - number)
+        broken = sum(generation.statuses.get(status, 0) for status in ("invalid", "failed"))
+        say(
+            f"Generation {number:>2}: fitness {fitness:.3f} (candidate {best.id})"
+            + (f", {broken} unusable" if broken else "")
+            + self._spent
+            + (f", about {_roughly(left)} left" if number < self._total else "")
+        )
+
+
+def show_verdict(run: Run) -> None:
+    verdict = run.verdict
+    if verdict is None:
+        say("The run has not finished.")
+        return
+    if verdict.winner is None:
+        say(NO_WINNER)
+    else:
+        say(
+            f"The winner is candidate {verdict.winner}, by the {run.plan.proposer} proposer.",
+            "bold",
+        )
+    for table, sentence in verdict_tables(verdict):
+        say()
+        show_table(table)
+        say(sentence, "bold")
+    for note in verdict.notes:
+        say(note)
+
+
+def show_outcome(run: Run) -> None:
+    folder, verdict = shlex.quote(str(run.folder)), run.verdict
+    if verdict is None or verdict.winner is None:
+        notes = " ".join(verdict.notes) if verdict else ""
+        raise TpetError(f"{NO_WINNER} {notes} See why with: tpet inspect {folder} --generation 1")
+    say(f"\n{run.winner.source}")
+    show_verdict(run)
+    say(f"\nThe report is {run.folder / 'report.html'}. Next:")
+    say(f"  tpet inspect {folder} --candidate {verdict.winner}")
+    say(f"  tpet export {folder} --output controller.py")

@@ -1,0 +1,34 @@
+"""Controllers by name or by file."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from tpet.episode.controllers import Controller, OwnProgram, PolicyController, RandomChoice
+from tpet.errors import InputError, nearest
+from tpet.policy.check import check_policy
+from tpet.policy.library import named_policies, read_policy
+
+UNWRITTEN: dict[str, Controller] = {
+    "file-plan": OwnProgram("file-plan", "file-plan"),
+    "actuated": OwnProgram("actuated", "actuated"),
+    "random": RandomChoice(),
+}
+
+
+def baseline_controllers(backend: str, sources: Mapping[str, str]) -> list[Controller]:
+    """Return the given policies, and the controllers that are not policies."""
+    policies = [PolicyController(name, check_policy(source)) for name, source in sources.items()]
+    others = [each for name, each in UNWRITTEN.items() if name != "actuated" or backend == "sumo"]
+    return [*policies, *others]
+
+
+def controller_named(name: str | Path) -> Controller:
+    known = named_policies()
+    if Path(name).is_file():
+        return PolicyController(Path(name).name, read_policy(Path(name)))
+    if str(name) in UNWRITTEN:
+        return UNWRITTEN[str(name)]
+    if str(name) in known:
+        return PolicyController(str(name), read_policy(known[str(name)]))
+    hint = nearest(str(name), [*known, *UNWRITTEN])
+    raise InputError(f"{str(name)!r} is not a policy file, a run or a known policy. {hint}")

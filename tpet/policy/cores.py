@@ -1,0 +1,33 @@
+"""A worker and its child take turns, so on Linux they share one core.
+
+Waking a process on another core takes longer than most decisions do.
+"""
+
+import ctypes
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+
+@contextmanager
+def staying_on_this_core() -> Iterator[None]:
+    if sys.platform != "linux":
+        yield
+        return
+    allowed = os.sched_getaffinity(0)
+    _allow(0, {ctypes.CDLL(None).sched_getcpu()})
+    try:
+        yield
+    finally:
+        _allow(0, allowed)
+
+
+def bring_alongside(process: int) -> None:
+    if sys.platform == "linux":
+        _allow(process, os.sched_getaffinity(0))
+
+
+def _allow(process: int, cores: set[int]) -> None:
+    with suppress(OSError):  # a container may forbid it, which only costs time
+        os.sched_setaffinity(process, cores)

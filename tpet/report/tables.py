@@ -1,0 +1,99 @@
+"""Tables as plain text cells, which the terminal and the page each lay out in their own way."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from tpet.episode.comparison import Row
+from tpet.episode.metrics import COSTS, Metrics
+from tpet.report.text import csv_text
+
+FIGURES = (*COSTS, "vehicles", "finished")
+SHOWN = ("delay", "travel_time", "att", "aql", "awt", "max_wait", "finished")
+UNGUARDED = "* runs without the guard"
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    notes: Sequence[str] = field(default_factory=tuple)
+
+
+def figure(metric: str, value: float) -> str:
+    return (
+        f"{value:.0f}"
+        if metric in ("max_wait", "max_red", "vehicles", "finished")
+        else f"{value:.1f}"
+    )
+
+
+def setting_of(scenario: str, protocol: str, backend: str) -> str:
+    return f"{scenario}: protocol {protocol}, backend {backend}"
+
+
+def incident_notes(policy: str, metrics: Metrics) -> list[str]:
+    found = [f"{kind.replace('_', ' ')} {n:g}" for kind, n in metrics.incidents.items() if n]
+    return [f"{policy}: {', '.join(found)}"] if found else []
+
+
+def by_scenario(rows: Sequence[Row]) -> list[list[Row]]:
+    """Split rows into runs of one scenario. Two scenarios can share a name, but not a policy."""
+    groups: list[list[Row]] = []
+    for row in rows:
+        if (
+            not groups
+            or row.scenario != groups[-1][0].scenario
+            or row.policy == groups[-1][0].policy
+        ):
+            groups.append([])
+        groups[-1].append(row)
+    return groups
+
+
+def _label(row: Row) -> str:
+    return row.policy if row.guarded else f"{row.policy} *"
+
+
+def _spread(row: Row, metric: str) -> str:
+    spread = row.spread(metric)
+    return figure(metric, row.mean(metric)) + (
+        "" if spread is None else f" ±{figure(metric, spread)}"
+    )
+
+
+def comparison_table(rows: Sequence[Row], lead: str = "delay") -> Table:
+    """Show one scenario's rows on the untouched demand, with `lead` on its resamplings too."""
+    first, samples = rows[0], len(rows[0].resampled)
+    cells = [
+        [_label(row), *(figure(metric, getattr(row.untouched, metric)) for metric in SHOWN)]
+        + ([_spread(row, lead)] if samples else [])
+        for row in rows
+    ]
+    notes = [f"On the untouched demand of {first.untouched.vehicles:.0f} vehicles."]
+    if samples:
+        notes.append(f"resampled: mean ± SD of {lead} on {samples} samples of the same trips.")
+    notes += [UNGUARDED] * any(not row.guarded for row in rows)
+    notes += [note for row in rows for note in incident_notes(row.policy, row.untouched)]
+    header = ["policy", *SHOWN, *["resampled"] * bool(samples)]
+    return Table(setting_of(first.scenario, first.protocol, first.backend), header, cells, notes)
+
+
+def comparison_records(rows: Sequence[Row]) -> list[dict[str, object]]:
+    """Flatten rows: each figure on the untouched demand, then its mean and SD when resampled."""
+    labels = "scenario", "policy", "protocol", "backend", "guarded"
+    return [
+        {name: getattr(row, name) for name in labels}
+        | {metric: getattr(row.untouched, metric) for metric in FIGURES}
+        | dict(row.untouched.incidents)
+        | {"samples": len(row.resampled)}
+        | {f"{metric}_mean": row.mean(metric) if row.resampled else None for metric in FIGURES}
+        | {f"{metric}_sd": row.spread(metric) for metric in FIGURES}
+        for row in rows
+    ]
+
+
+def comparison_csv(rows: Sequence[Row]) -> str:
+    records = comparison_records(rows)
+    header = list(dict.fromkeys(name for record in records for name in record))
+    return csv_text(header, (map(record.get, header) for record in records))

@@ -1,0 +1,1 @@
+"""The nested evolution of task descriptions and policy code."""

@@ -1,0 +1,107 @@
+"""What a policy does in a set of recorded states, which is far cheaper than an episode."""
+
+import math
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tpet.control.records import SignalState
+from tpet.control.vocabulary import PHASE_FACTS
+from tpet.episode.bench import Bench, Traffic
+from tpet.episode.controllers import ConfinedScorer, PolicyController
+from tpet.episode.samples import sample_numbers
+from tpet.policy.check import Policy
+from tpet.sim.jit import zeros
+from tpet.sim.simulator import Simulator
+
+STATES = 800
+FIRST_LETTER = ord("0")
+
+
+class States(NamedTuple):
+    """Decisions from one rule's episodes, laid out as if they were one network's signals."""
+
+    signals: Any
+    phase_facts: Any
+    junction_facts: Any
+    legal: Any
+
+    def spread(self, values: Any) -> Any:
+        """Return how much values typically differ between the phases of one decision."""
+        starts = self.signals["first_phase"].astype(np.int64)
+        sizes = self.signals["end_phase"] - starts
+        means = (np.add.reduceat(values, starts).T / sizes).T
+        return np.sqrt(((values - np.repeat(means, sizes, axis=0)) ** 2).mean(axis=0))
+
+
+class Behaviour(NamedTuple):
+    choices: str  # one letter for each state
+    score_spread: float
+
+
+class FactScale(NamedTuple):
+    spread: float  # between the phases of one decision
+    typical: float  # the median of its values above zero
+
+
+def _record(bench: Bench, rule: Policy, traffic: Traffic, count: int) -> list[tuple[Any, ...]]:
+    states = []
+    with bench.episode(traffic) as episode:
+        control = episode.control
+        chances = episode.duration / control.layout.interval * (control.phase_counts > 0).sum()
+        stride, seen = max(1.0, chances / count), 0
+
+        def keep(simulator: Simulator, scores: Any) -> None:
+            nonlocal seen
+            for number in np.flatnonzero(control.guard.signals["deciding"]):
+                seen += 1
+                if seen > len(states) * stride:
+                    own = control.phase_signals == number
+                    junction = control.junction_facts[[number]]
+                    states.append(
+                        (control.phase_facts[own], junction, control.guard.phases["legal"][own])
+                    )
+
+        episode.run(PolicyController("", rule).start(control, 0), keep)
+    return states
+
+
+@lru_cache(maxsize=2)
+def recorded_states(bench: Bench, rule: Policy, scenarios: int) -> States:
+    """Each worker records the same states for itself, once."""
+    (sample,), count = sample_numbers("training", 1, "states"), math.ceil(STATES / scenarios)
+    states = [s for n in range(scenarios) for s in _record(bench, rule, Traffic(n, sample), count)]
+    signals, sizes = zeros(SignalState, len(states)), [len(state[0]) for state in states]
+    signals["end_phase"] = np.cumsum(sizes)
+    signals["first_phase"], signals["deciding"] = signals["end_phase"] - sizes, True
+    return States(signals, *map(np.concatenate, zip(*states)))
+
+
+def probe(bench: Bench, policy: Policy, rule: Policy, scenarios: int) -> Behaviour:
+    """A job: what the policy chooses in the states that `rule` led to."""
+    states = recorded_states(bench, rule, scenarios)
+    scores = ConfinedScorer(policy, *states[:3])().clip(-1e30, 1e30)
+    starts = states.signals["first_phase"].astype(np.int64)
+    owners = np.repeat(np.arange(len(starts)), states.signals["end_phase"] - starts)
+    best = np.lexsort((-scores, ~states.legal, owners))[starts] - starts
+    usual = scores.clip(*np.quantile(scores, [0.05, 0.95]))  # a rare huge bonus is not the scale
+    spread = float(states.spread(usual))
+    return Behaviour("".join(map(chr, (FIRST_LETTER + best).tolist())), spread or 1.0)
+
+
+def fact_scales(bench: Bench, rule: Policy, scenarios: int) -> dict[str, FactScale]:
+    """A job: how large each fact of a phase runs on this traffic."""
+    states = recorded_states(bench, rule, scenarios)
+    spreads, columns = states.spread(states.phase_facts), states.phase_facts.T
+    return {
+        name: FactScale(
+            float(spread), float(np.median(values[values > 0])) if values.max() > 0 else 0.0
+        )
+        for name, spread, values in zip(PHASE_FACTS, spreads, columns)
+    }
+
+
+def difference(choices: str, other: str) -> float:
+    """Return the share of the recorded states in which two policies choose differently."""
+    return sum(map(str.__ne__, choices, other)) / max(1, len(choices))

@@ -1,0 +1,113 @@
+"""A policy as a sum of terms, which can be added, dropped and exchanged."""
+
+import ast
+import re
+import textwrap
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import NamedTuple, Self
+
+from tpet.policy.constants import Constants
+
+CONSTANT = re.compile(r"\b[A-Z][A-Z0-9_]*\b")
+FACT = re.compile(r"\bphase\.(\w+)")
+WIDTH = 96
+
+
+class Term(NamedTuple):
+    """One statement that adds to `value`, with the constants that only it uses."""
+
+    code: str
+    constants: dict[str, float]
+
+    @property
+    def facts(self) -> list[str]:
+        return FACT.findall(self.code)
+
+
+@dataclass
+class Draft:
+    start: str  # the expression that `value` begins as
+    terms: list[Term]
+    helpers: str = ""  # whatever else the module defines, which is carried along as it is
+    constants: dict[str, float] = field(default_factory=dict)  # those that are no term's own
+
+    def names(self) -> set[str]:
+        return {*self.constants, *(name for term in self.terms for name in term.constants)}
+
+    def with_terms(self, terms: list[Term]) -> Self:
+        return type(self)(self.start, terms, self.helpers, dict(self.constants))
+
+    def source(self) -> str:
+        constants = self.constants | {n: v for t in self.terms for n, v in t.constants.items()}
+        code = "\n".join([f"value = {self.start}", *(term.code for term in self.terms)])
+        facts = [
+            name.replace("_", " ") for name in dict.fromkeys(FACT.findall(f"{self.helpers} {code}"))
+        ]
+        about = textwrap.fill(f'"""Weigh each phase by: {", ".join(facts)}."""', WIDTH)
+        parts = [
+            about,
+            "import math" if "math." in code + self.helpers else "",
+            "\n".join(f"{name} = {value!r}" for name, value in constants.items()),
+            self.helpers and "\n" + self.helpers,
+            f"\ndef score(phase, junction):\n{textwrap.indent(code, '    ')}\n    return value\n",
+        ]
+        return "\n\n".join(filter(None, parts))
+
+
+def _only_adds(node: ast.stmt) -> bool:
+    match node:
+        case ast.AugAssign(ast.Name("value"), ast.Add() | ast.Sub()):
+            return True
+        case ast.If(_, body, []):
+            return all(map(_only_adds, body))
+    return False
+
+
+def _as_sum(score: ast.FunctionDef) -> tuple[ast.expr, list[ast.stmt]] | None:
+    if [argument.arg for argument in score.args.args] == ["phase", "junction"]:
+        match score.body:
+            case [ast.Return(ast.expr() as start)]:
+                return start, []
+            case [ast.Assign([ast.Name("value")], start), *terms, ast.Return(ast.Name("value"))]:
+                return (start, terms) if all(map(_only_adds, terms)) else None
+    return None
+
+
+@lru_cache(maxsize=64)
+def read_draft(source: str) -> Draft:
+    """Take any checked policy apart. One that is not a sum becomes the helper that starts one."""
+    constants, body = Constants(source).values, ast.parse(source).body
+    score = [n for n in body if isinstance(n, ast.FunctionDef) and n.name == "score"][-1]
+    if parts := _as_sum(score):
+        start, codes = ast.unparse(parts[0]), [ast.unparse(term) for term in parts[1]]
+        body.remove(score)
+    else:
+        score.name = "rule"
+        while score.name in source:
+            score.name = f"outer_{score.name}"
+        start, codes = f"{score.name}(phase, junction)", []
+    kept = [ast.unparse(node) for node in body if not _is_rewritten(node, constants)]
+    helpers = "\n\n\n".join(kept)
+    users = [name for text in (start, helpers, *codes) for name in set(CONSTANT.findall(text))]
+    terms = [
+        Term(
+            code,
+            {
+                n: constants[n]
+                for n in CONSTANT.findall(code)
+                if users.count(n) == 1 and n in constants
+            },
+        )
+        for code in codes
+    ]
+    owned = {name for term in terms for name in term.constants}
+    shared = {n: value for n, value in constants.items() if n in users and n not in owned}
+    return Draft(start, terms, helpers, shared)
+
+
+def _is_rewritten(node: ast.stmt, constants: dict[str, float]) -> bool:
+    match node:
+        case ast.Assign([ast.Name(name)]) | ast.AnnAssign(ast.Name(name)):
+            return name in constants
+    return isinstance(node, ast.Expr) or ast.unparse(node) == "import math"

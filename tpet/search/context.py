@@ -1,0 +1,87 @@
+"""What every part of the search works with."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from tpet.archive.conversation import Conversation
+from tpet.archive.records import Candidate, Generation
+from tpet.archive.store import Store
+from tpet.episode.bench import Bench, Traffic, play
+from tpet.episode.controllers import PolicyController
+from tpet.episode.metrics import Metrics
+from tpet.episode.pool import Pool
+from tpet.episode.samples import Purpose, sample_numbers
+from tpet.llm.budget import Budget
+from tpet.llm.model import Reply
+from tpet.policy.check import Policy, check_policy
+from tpet.search.behaviour import FactScale
+from tpet.search.briefing import Briefing
+from tpet.search.plan import Plan
+from tpet.search.proposer import Proposer, Request
+
+
+class Progress(Protocol):
+    """Hears how a run is going. `working` is called from several threads."""
+
+    def began(self, plan: Plan, folder: str, generations_done: int) -> None: ...
+
+    def working(self, activity: str, requests: int, tokens: int) -> None: ...
+
+    def finished(self, generation: Generation, best: Candidate) -> None: ...
+
+
+@dataclass
+class Context:
+    plan: Plan
+    store: Store
+    bench: Bench
+    pool: Pool
+    proposer: Proposer
+    conversation: Conversation
+    budget: Budget
+    briefing: Briefing
+    spawn: Callable[..., Future[Any]]  # runs a function on a thread
+    progress: Progress | None
+    scales: dict[str, FactScale] = field(default_factory=dict)
+
+    def say(self, activity: str) -> None:
+        """Report progress. Every stage does, so this is also where the time limit takes effect."""
+        self.budget.check_time()
+        if self.progress:
+            self.progress.working(activity, self.budget.requests, self.budget.tokens)
+
+    def traffic(self, purpose: Purpose, samples: int, *parts: object) -> list[Traffic]:
+        """Return that many samples of every training scenario."""
+        numbers = sample_numbers(purpose, samples, self.plan.settings.seed, *parts)
+        scenarios = range(len(self.plan.scenarios))
+        return [Traffic(scenario, number) for number in numbers for scenario in scenarios]
+
+    def start_episodes(
+        self, policy: Policy | str, traffic: Sequence[Traffic]
+    ) -> list[Future[Metrics]]:
+        checked = check_policy(policy) if isinstance(policy, str) else policy
+        return [self.pool.submit(play, PolicyController("", checked), each) for each in traffic]
+
+    def ask(
+        self,
+        key: str,
+        kind: str,
+        parents: Sequence[Candidate] = (),
+        descriptions: Sequence[str] = (),
+        **values: object,
+    ) -> Reply:
+        prompt = self.briefing.render(kind, parents, descriptions, self.scales, **values)
+        seed = f"{self.plan.settings.seed}/{key}"
+        request = Request(kind, prompt, seed, tuple(parents), tuple(descriptions), self.scales)
+
+        def answer() -> Reply:
+            reply = self.proposer.propose(request)
+            return Reply(reply) if isinstance(reply, str) else reply
+
+        return self.conversation.ask(key, kind, prompt, answer)
+
+
+def results(futures: Sequence[Future[Any]]) -> list[Any]:
+    return [future.result() for future in futures]

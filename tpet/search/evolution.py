@@ -1,0 +1,79 @@
+"""The nested loop of the paper's Algorithm 1."""
+
+from dataclasses import replace
+
+from tpet.archive.records import Candidate, Description, Verdict
+from tpet.policy.check import Policy, check_policy, vocabulary
+from tpet.search.behaviour import fact_scales
+from tpet.search.code_loop import CodeGeneration, Population
+from tpet.search.context import Context, results
+from tpet.search.objective import best_of
+from tpet.search.prompt_loop import evolve_descriptions
+from tpet.search.verdict import reach_verdict
+
+REFERENCE = "reference"  # the note that names the best classic rule
+
+
+def evolve(context: Context) -> Verdict:
+    """Carry on from the last stored generation to the end."""
+    plan, store, settings = context.plan, context.store, context.plan.settings
+    history = store.generations()
+    population, descriptions = _restore(context)
+
+    for number in range(len(history), settings.generations + 1):
+        if number > 1 and (number - 1) % settings.description_interval == 0:
+            recent = history[-settings.description_interval :]
+            descriptions = evolve_descriptions(
+                context, descriptions, recent, population.survivors[0]
+            )
+        generation = CodeGeneration(context, number, population, descriptions)
+        if number == 0:
+            generation.take([_given(name, source, context) for name, source in plan.seeds.items()])
+        else:
+            generation.write()
+            if settings.tuning:
+                generation.tune()
+        record, candidates = generation.finish()
+        store.put_generation(record, candidates, descriptions)
+        history.append(record)
+        if context.progress:
+            context.progress.finished(record, population.survivors[0])
+
+    return reach_verdict(context, population.reference)
+
+
+def _given(name: str, source: str, context: Context) -> Candidate:
+    operator = "seed" if context.plan.baselines.get(name) == source else "start"
+    return Candidate(0, 0, operator, source, "invalid", name)
+
+
+def _reference(context: Context) -> Policy:
+    """Return the classic rule that does best on the training traffic."""
+    plan, name = context.plan, context.store.note(REFERENCE, str)
+    if name is None:
+        context.say("scoring the classic rules")
+        traffic = context.traffic("training", 1, "reference")
+        started = {n: context.start_episodes(text, traffic) for n, text in plan.baselines.items()}
+        name = best_of(plan.settings.objective, {n: results(each) for n, each in started.items()})
+        context.store.put_note(REFERENCE, name)
+    return check_policy(plan.baselines[name])
+
+
+def _restore(context: Context) -> tuple[Population, list[Description]]:
+    """Rebuild from the archive what an unbroken run would now hold in memory."""
+    plan, store, reference = context.plan, context.store, _reference(context)
+    scales = context.pool.submit(fact_scales, reference, len(plan.scenarios)).result()
+    context.scales = {name: scales[name] for name in vocabulary(not plan.settings.ssa)["phase"]}
+    candidates = store.candidates()
+    population = Population(reference, [], {}, len(candidates))
+    for candidate in candidates:
+        population.remember(candidate)
+    if not candidates:
+        texts = enumerate(plan.descriptions)
+        return population, [Description(number, 1, "seed", text) for number, text in texts]
+    last, descriptions = store.generations()[-1], {each.id: each for each in store.descriptions()}
+    population.survivors = [
+        replace(candidates[number], fitness=fitness)
+        for number, fitness in zip(last.survivors, last.fitness)
+    ]
+    return population, [descriptions[number] for number in last.descriptions]

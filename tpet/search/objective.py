@@ -1,0 +1,42 @@
+"""Fitness: a weighted mix of costs, each as a share of a reference rule's on the same traffic."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import fields
+from statistics import fmean
+
+from tpet.episode.metrics import COSTS, Metrics
+
+SMALLEST_REFERENCE = 0.1  # keeps a share finite where the reference has no cost at all
+
+
+def mean_metrics(episodes: Sequence[Metrics]) -> Metrics:
+    """Average the figures. The time taken is left out, so that equal runs store equal records."""
+    names = [f.name for f in fields(Metrics) if f.name not in ("incidents", "wall_seconds")]
+    means = {name: fmean(getattr(each, name) for each in episodes) for name in names}
+    kinds = sorted({kind for each in episodes for kind in each.incidents})
+    incidents = {kind: fmean(each.incidents.get(kind, 0) for each in episodes) for kind in kinds}
+    return Metrics(**means, wall_seconds=0.0, incidents=incidents)
+
+
+def cost_shares(episodes: Sequence[Metrics], references: Sequence[Metrics]) -> dict[str, float]:
+    def share(name: str, own: Metrics, reference: Metrics) -> float:
+        base: float = getattr(reference, name)
+        return float(1 + (getattr(own, name) - base) / max(base, SMALLEST_REFERENCE))
+
+    return {name: fmean(share(name, *pair) for pair in zip(episodes, references)) for name in COSTS}
+
+
+def weighted(objective: Mapping[str, float], shares: Mapping[str, float]) -> float:
+    return fmean([shares[name] for name in objective], list(objective.values()))
+
+
+def fitness(
+    objective: Mapping[str, float], episodes: Sequence[Metrics], references: Sequence[Metrics]
+) -> float:
+    return weighted(objective, cost_shares(episodes, references))
+
+
+def best_of(objective: Mapping[str, float], rivals: Mapping[str, Sequence[Metrics]]) -> str:
+    """Return the name of the best rival, where none of them is yet the reference."""
+    scale = min(rivals.values(), key=lambda episodes: fmean(each.delay for each in episodes))
+    return min(rivals, key=lambda name: fitness(objective, rivals[name], scale))

@@ -1,0 +1,57 @@
+"""A run's definition, and how it shares out its budget of episodes."""
+
+from dataclasses import dataclass
+
+from tpet.archive.scenarios import KeptScenario
+from tpet.llm.model import ModelSettings
+from tpet.scenario.rules import Rules
+from tpet.search.settings import SearchSettings
+
+PLAN, VERDICT = "plan", "verdict"  # the archive's notes
+BUILT_IN = "built-in"
+EPISODES_PER_SAMPLE = 150  # a generation earns one sample of each scenario for this many
+MAX_FORKS = 240
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All that a run needs in order to resume, apart from keys and its scenarios' files."""
+
+    settings: SearchSettings
+    rules: Rules
+    backends: tuple[str, ...]  # one for each scenario, then for each test
+    scenarios: tuple[KeptScenario, ...]
+    tests: tuple[KeptScenario, ...]
+    proposer: str
+    model: ModelSettings | None
+    episodes_per_generation: int
+    baselines: dict[str, str]  # the classic rules' sources, by name
+    seeds: dict[str, str]  # the policies that generation 0 holds
+    descriptions: tuple[str, ...]
+    prompts: dict[str, str]
+    patterns: dict[str, str]
+    command: str  # one that would start the same run
+
+    @property
+    def training_samples(self) -> int:
+        """How many samples of each scenario rank a generation."""
+        earned = self.episodes_per_generation // (EPISODES_PER_SAMPLE * len(self.scenarios))
+        return self.settings.samples or min(12, max(1, earned))
+
+    @property
+    def final_samples(self) -> int:
+        """How many choose the winner, and how many others give its spread."""
+        return max(3, 3 * self.training_samples)
+
+    @property
+    def forks(self) -> int:
+        """How many decisions of each survivor are tried otherwise."""
+        wanted = self.settings.caf and self.settings.counterfactual
+        return min(MAX_FORKS, max(12, self.episodes_per_generation // 4)) if wanted else 0
+
+    @property
+    def requests(self) -> int:
+        """How many requests the run makes if no reply needs repair."""
+        settings = self.settings
+        renewals = (settings.generations - 1) // settings.description_interval
+        return settings.generations * settings.population + 3 * renewals

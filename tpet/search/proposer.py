@@ -1,0 +1,46 @@
+"""The seam between the search and whatever writes its candidates."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from tpet.archive.records import Candidate
+from tpet.llm.model import Model, Reply
+from tpet.search.behaviour import FactScale
+
+
+@dataclass(frozen=True)
+class Request:
+    """A prompt, and the material that it was rendered from.
+
+    The kinds that want a policy are mutation, crossover, reflection and repair. Those that want
+    prose are description_reflection, description_crossover and description_mutation.
+    """
+
+    kind: str
+    prompt: str
+    seed: str  # the same whenever the same run makes this request
+    parents: tuple[Candidate, ...] = ()
+    descriptions: tuple[str, ...] = ()
+    scales: Mapping[str, FactScale] = field(default_factory=dict)  # of the facts that it may read
+
+
+class Proposer(Protocol):
+    @property
+    def name(self) -> str:
+        """What tables and the archive call it."""
+
+    def propose(self, request: Request) -> Reply | str:
+        """Answer a request. It is called from several threads at once."""
+
+
+@dataclass(frozen=True)
+class ModelProposer:
+    model: Model
+
+    @property
+    def name(self) -> str:
+        return self.model.name
+
+    def propose(self, request: Request) -> Reply:
+        return self.model.complete(request.prompt)

@@ -1,0 +1,95 @@
+"""Choose the winner on samples that did not train it, and report it on others again."""
+
+import statistics
+from collections.abc import Mapping, Sequence
+
+from tpet.archive.records import Candidate, Gain, Verdict
+from tpet.episode.baselines import baseline_controllers
+from tpet.episode.comparing import compare_controllers
+from tpet.episode.comparison import Row
+from tpet.episode.controllers import Controller, PolicyController
+from tpet.episode.samples import sample_numbers
+from tpet.errors import PolicyError
+from tpet.policy.check import Policy, check_policy
+from tpet.search.context import Context, results
+from tpet.search.objective import best_of, fitness
+from tpet.search.selection import SIZE_PENALTY, trade_off_front
+
+WINNER = "evolved"
+FINALISTS = 6
+USUAL_TRADE_OFF = ("delay", "max_wait")
+# Student's t for a two-sided 95% interval, by degrees of freedom. It is cautious between entries.
+T_VALUES = {1: 12.71, 2: 4.30, 3: 3.18, 4: 2.78, 5: 2.57, 6: 2.45, 8: 2.31, 11: 2.20, 20: 2.09}
+
+
+def trade_off_costs(objective: Mapping[str, float]) -> list[str]:
+    """Return the objective's costs. A single one is traded against the longest wait, or delay."""
+    return list(dict.fromkeys([*objective, *reversed(USUAL_TRADE_OFF)]))[: max(2, len(objective))]
+
+
+def reach_verdict(context: Context, reference: Policy) -> Verdict:
+    plan, objective = context.plan, context.plan.settings.objective
+    candidates = context.store.candidates()
+    finalists = _finalists(context, candidates)
+    context.say("choosing the winner on fresh samples")
+    traffic = context.traffic("choosing", plan.final_samples)
+    references = context.start_episodes(reference, traffic)
+    started = [context.start_episodes(each.source, traffic) for each in finalists]
+    scores, notes = {}, []
+    for finalist, episodes in zip(finalists, started):
+        try:
+            score = fitness(objective, results(episodes), results(references))
+            scores[finalist.id] = score + SIZE_PENALTY * finalist.size
+        except PolicyError as error:
+            notes.append(f"Candidate {finalist.id} failed on fresh samples: {error}")
+    spent = sum(each.episodes for each in context.store.generations())
+    spent += len(traffic) * (1 + len(finalists))
+    front = tuple(trade_off_front(candidates, trade_off_costs(objective)))
+    for winner in sorted(scores, key=scores.__getitem__):
+        try:
+            rows = _compare(context, candidates[winner])
+        except PolicyError as error:
+            notes.append(f"Candidate {winner} was the best, but is withdrawn: {error}")
+            continue
+        table = tuple(row for group in rows for row in group)
+        tested = len(plan.scenarios)
+        gains = tuple(_gain(objective, group, n >= tested) for n, group in enumerate(rows))
+        spent += len(table) * (1 + plan.final_samples)
+        return Verdict(winner, objective, table, gains, front, spent, tuple(notes))
+    return Verdict(None, objective, episodes=spent, notes=tuple(notes))
+
+
+def _finalists(context: Context, candidates: Sequence[Candidate]) -> list[Candidate]:
+    """Return the latest survivors that the run wrote itself, or failing those its best attempts."""
+    latest_first = context.store.generations()[::-1]
+    numbers = [*latest_first[0].survivors, *(each.survivors[0] for each in latest_first)]
+    attempts = [candidates[g.best_new] for g in latest_first if g.best_new is not None]
+    numbers += [each.id for each in sorted(attempts, key=lambda each: each.fitness or 0)]
+    evolved = [candidates[n] for n in dict.fromkeys(numbers) if candidates[n].is_evolved]
+    return evolved[: min(FINALISTS, 2 + context.plan.training_samples)]
+
+
+def _compare(context: Context, winner: Candidate) -> list[list[Row]]:
+    """Return, for each scenario, the winner's row and then the baselines'."""
+    context.say("comparing the winner with the baselines")
+    plan, bench = context.plan, context.bench
+    evolved = PolicyController(WINNER, check_policy(winner.source))
+    given = {n: s for n, s in plan.seeds.items() if plan.baselines.get(n) != s}
+    working = {each.name for each in context.store.candidates(0) if each.status == "scored"}
+    sources = plan.baselines | {f"start: {n}": s for n, s in given.items() if n in working}
+    samples = sample_numbers("reporting", plan.final_samples, plan.settings.seed)
+    groups: list[list[tuple[int, Controller]]] = [
+        [(number, each) for each in (evolved, *baseline_controllers(backend, sources))]
+        for number, backend in enumerate(bench.backends)
+    ]
+    return [compare_controllers(bench, context.pool, group, samples) for group in groups]
+
+
+def _gain(objective: Mapping[str, float], rows: Sequence[Row], is_test: bool) -> Gain:
+    winner, baselines = rows[0], {row.policy: row for row in rows[1:]}
+    best = baselines[best_of(objective, {name: [row.untouched] for name, row in baselines.items()})]
+    untouched = 1 - fitness(objective, [winner.untouched], [best.untouched])
+    gains = [1 - fitness(objective, [a], [b]) for a, b in zip(winner.resampled, best.resampled)]
+    t_value = T_VALUES[max(freedom for freedom in T_VALUES if freedom < len(gains))]
+    margin = t_value * statistics.stdev(gains) / len(gains) ** 0.5
+    return Gain(winner.scenario, is_test, best.policy, untouched, statistics.fmean(gains), margin)

@@ -1,0 +1,76 @@
+"""List scenarios, say what was understood of one, and write generated ones out."""
+
+from pathlib import Path
+from typing import Any
+
+from tpet.control.flatten import change_seconds
+from tpet.control.layout import UNLIMITED, Signal
+from tpet.errors import InputError
+from tpet.scenario.base import Conditions
+from tpet.scenario.catalogue import catalogue
+from tpet.scenario.generator import GridSpec, generated_specs
+from tpet.scenario.loading import generate, open_scenario
+from tpet.scenario.rules import Rules
+from tpet.workflows.settings import EpisodeSettings, part, read_settings
+
+
+def list_scenarios() -> list[dict[str, str]]:
+    generated = [
+        {"name": name, "about": spec.about, "credit": "generated", "licence": ""}
+        for name, spec in generated_specs().items()
+    ]
+    public = [
+        {"name": name} | {key: entry[key] for key in ("about", "credit", "licence")}
+        for name, entry in catalogue().items()
+    ]
+    return generated + public
+
+
+def check_scenario(source: str | Path, **settings: Any) -> dict[str, Any]:
+    chosen = read_settings(EpisodeSettings, settings)
+    scenario, rules = open_scenario(source, part(Conditions, chosen)), part(Rules, chosen)
+    layout = scenario.layout(rules)
+    try:
+        scenario.layout(Rules(protocol="paper"))
+        paper = "It fits the paper protocol."
+    except InputError as error:
+        paper = str(error)
+    return {
+        "scenario": scenario.name,
+        "protocol": rules.describe(),
+        "lanes": len(layout.lanes),
+        "demand": scenario.describe_demand(),
+        "paper_protocol": paper,
+        "signals": list(map(_signal, layout.signals)),
+        "warnings": scenario.warnings(),
+    }
+
+
+def _signal(signal: Signal) -> dict[str, Any]:
+    greens = [
+        {
+            "file_phase": green.file_index,
+            "lights": green.lights,
+            "clearance": max(map(change_seconds, green.changes)),
+            "min_green": green.min_green,
+            "max_green": green.max_green if green.max_green < UNLIMITED else None,
+        }
+        for green in signal.greens
+    ]
+    return {
+        "id": signal.id,
+        "links": len(signal.links),
+        "controlled": bool(greens),
+        "greens": greens,
+    }
+
+
+def generate_scenario(folder: Path, rate: float | None = None, **spec: Any) -> str:
+    """Write a generated grid in CityFlow's format, and describe its demand."""
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder} exists and is not an empty folder.")
+    if rate is not None:
+        spec["rates"] = dict.fromkeys(GridSpec().rates, rate)
+    scenario = generate(folder.name, read_settings(GridSpec, spec))
+    scenario.save(folder)
+    return scenario.describe_demand()

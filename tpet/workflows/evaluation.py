@@ -1,0 +1,68 @@
+"""Score one policy on one scenario."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tpet.episode.bench import Bench, Traffic, play
+from tpet.episode.controllers import is_guarded
+from tpet.episode.metrics import Metrics
+from tpet.episode.recording import SignalChange, Trip, play_and_record
+from tpet.errors import PolicyError
+from tpet.report.text import csv_text
+from tpet.scenario.base import Conditions
+from tpet.scenario.rules import Rules
+from tpet.workflows.inputs import PolicySource, ScenarioSource, as_controller, as_scenario
+from tpet.workflows.jobs import run_job
+from tpet.workflows.outputs import check_output, write_output
+from tpet.workflows.settings import EpisodeSettings, part, read_settings
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluation(Metrics):
+    policy: str
+    scenario: str
+    protocol: str
+    backend: str
+    guarded: bool
+
+
+def evaluate(
+    scenario: ScenarioSource,
+    policy: PolicySource,
+    *,
+    trips: str | Path | None = None,
+    changes: str | Path | None = None,
+    **settings: Any,
+) -> Evaluation:
+    """Run one episode on the untouched demand. `trips` and `changes` name CSV files to write.
+
+    >>> result = evaluate("single", "max-pressure", protocol="paper", duration=600)
+    >>> result.finished <= result.vehicles
+    True
+    """
+    chosen, controller = read_settings(EpisodeSettings, settings), as_controller(policy)
+    for output in filter(None, (trips, changes)):
+        check_output(Path(output))
+    loaded = as_scenario(scenario, part(Conditions, chosen))
+    bench = Bench([loaded], part(Rules, chosen), chosen.backend)
+    bench.control(0, controller.mode)
+    try:
+        if trips or changes:
+            metrics, all_trips, all_changes = run_job(bench, play_and_record, controller, Traffic())
+        else:
+            metrics = run_job(bench, play, controller, Traffic())
+    except PolicyError as error:
+        raise PolicyError(f"{controller.name}: {error}") from None
+    if trips:
+        write_output(trips, csv_text(Trip._fields, all_trips))
+    if changes:
+        write_output(changes, csv_text(SignalChange._fields, all_changes))
+    return Evaluation(
+        **vars(metrics),
+        policy=controller.name,
+        scenario=loaded.name,
+        protocol=bench.rules.describe(),
+        backend=bench.backends[0],
+        guarded=is_guarded(controller),
+    )

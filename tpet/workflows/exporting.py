@@ -1,0 +1,80 @@
+"""Export a policy as a controller that runs without TPET."""
+
+from pathlib import Path
+
+from tpet.archive.records import Candidate
+from tpet.archive.scenarios import reopen_scenario
+from tpet.control.layout import UNLIMITED, Layout
+from tpet.policy.check import check_policy
+from tpet.policy.export import export_source
+from tpet.report.verdict import gain_sentence
+from tpet.scenario.base import Scenario
+from tpet.scenario.loading import open_scenario
+from tpet.workflows.outputs import write_output
+from tpet.workflows.runs import Run, open_run
+
+
+def export(
+    run: str | Path | Run,
+    output: str | Path,
+    *,
+    candidate: int | None = None,
+    scenario: str | Path | None = None,
+    policy_only: bool = False,
+) -> Path:
+    """Write a run's winner, or another candidate, with the layout of its first scenario.
+
+    `scenario` takes the layout from another. `policy_only` writes just the policy's source.
+    """
+    run = run if isinstance(run, Run) else open_run(run)
+    chosen = run.winner if candidate is None else run.candidate(candidate)
+    policy = check_policy(chosen.source)
+    if policy_only:
+        return write_output(output, policy.source)
+    target = _scenario(run, scenario)
+    layout = target.layout(run.plan.rules)
+    header = [*_history(run, chosen), "", *_needs(target, layout)]
+    return write_output(output, export_source(policy, layout, header))
+
+
+def _scenario(run: Run, source: str | Path | None) -> Scenario:
+    for kept in (*run.plan.scenarios, *run.plan.tests):
+        if source in (None, kept.name):
+            return reopen_scenario(run.folder, kept)
+    return open_scenario(str(source))
+
+
+def _history(run: Run, candidate: Candidate) -> list[str]:
+    plan, verdict = run.plan, run.verdict
+    trained = ", ".join(each.name for each in plan.scenarios)
+    origin = f"evolved by {plan.proposer}" if candidate.is_evolved else "a seed, not evolved"
+    lines = [
+        f"Policy: candidate {candidate.id} ({origin}), from a run on {trained}.",
+        f"Protocol: {plan.rules.describe()}. Backend: {', '.join(dict.fromkeys(plan.backends))}.",
+    ]
+    if verdict and verdict.winner == candidate.id:
+        own = verdict.rows[0].policy
+        for row, gain in zip((r for r in verdict.rows if r.policy == own), verdict.gains):
+            figures = row.untouched
+            lines += [
+                f"{row.scenario}: delay {figures.delay:.2f} s, travel time {figures.travel_time:.2f} s,"
+                f" {figures.finished:.0f} of {figures.vehicles:.0f} trips finished.",
+                gain_sentence(gain, verdict.objective),
+            ]
+    elif candidate.metrics:
+        lines.append(f"On its training samples only: delay {candidate.metrics.delay:.2f} s.")
+    else:
+        lines.append(f"It was never scored: {candidate.reason}")
+    return [*lines, "All figures are from simulation."]
+
+
+def _needs(scenario: Scenario, layout: Layout) -> list[str]:
+    unlimited = layout.detector_range >= UNLIMITED
+    reach = "their whole length" if unlimited else f"{layout.detector_range:g} m from their ends"
+    return [
+        f"Layout: {len(layout.signals)} signal(s) of {scenario.name}.",
+        "Sensing: once a second, each vehicle's id, distance to the lane's end (m) and speed (m/s),",
+        f"on the lanes in Controller().lanes, over {reach}.",
+        "Use: lights = controller.step({lane id: [(vehicle id, distance, speed), ...], ...})",
+        "Lights have one letter for each link: G green, g green but giving way, y yellow, r red.",
+    ]

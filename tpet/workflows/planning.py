@@ -1,0 +1,138 @@
+"""Check everything that a new run depends on, then store it in the run's folder."""
+
+import math
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+
+from tpet.archive.folder import create_run
+from tpet.archive.scenarios import keep_scenario
+from tpet.archive.store import Store
+from tpet.caf.patterns import read_patterns
+from tpet.episode.bench import Bench
+from tpet.episode.controllers import PolicyController
+from tpet.errors import InputError, PolicyError
+from tpet.llm.templates import Prompts, shipped_templates
+from tpet.policy.check import check_policy
+from tpet.policy.library import classic_sources, policy_files, read_policy
+from tpet.scenario.base import Conditions, Scenario
+from tpet.scenario.files import read_text
+from tpet.scenario.loading import DEFAULT_SCENARIO
+from tpet.scenario.rules import Rules
+from tpet.search.plan import PLAN, Plan
+from tpet.search.settings import EPISODES_PER_GENERATION, Resources, SearchSettings
+from tpet.workflows.inputs import as_controller, as_scenario
+from tpet.workflows.runs import open_run
+from tpet.workflows.settings import EvolveSettings, model_settings, part
+
+NOT_IN_COMMAND = {"scenarios", "base_url", "api_key_env", *Resources.model_fields}
+
+
+def load_bench(settings: EvolveSettings) -> Bench:
+    """Return a bench with the training scenarios, and then the tests."""
+    sources = [*(settings.scenarios or [DEFAULT_SCENARIO]), *settings.test]
+    scenarios = [as_scenario(source, part(Conditions, settings)) for source in sources]
+    bench = Bench(scenarios, part(Rules, settings), settings.backend)
+    for number, scenario in enumerate(scenarios):
+        if not bench.control(number).phase_counts.any():
+            raise InputError(f"{scenario.name} has no signal with a choice of greens to control.")
+    return bench
+
+
+def create_evolution(folder: Path, settings: EvolveSettings, bench: Bench, proposer: str) -> None:
+    for overlay in filter(None, (settings.seeds, settings.prompts, settings.patterns)):
+        if not overlay.is_dir():
+            raise InputError(f"{overlay} is not a folder.")
+    prompts, patterns = _prompts(settings.prompts), read_patterns(settings.patterns)
+    seeds, descriptions = _seeds(settings), _descriptions(settings, Prompts(prompts))
+    trained = len(bench.scenarios) - len(settings.test)
+    usual = min(EPISODES_PER_GENERATION[backend] for backend in bench.backends[:trained])
+
+    def fill(store: Store) -> None:
+        kept = tuple(keep_scenario(folder, n, each) for n, each in enumerate(bench.scenarios))
+        plan = Plan(
+            settings=part(SearchSettings, settings),
+            rules=bench.rules,
+            backends=tuple(bench.backends),
+            scenarios=kept[:trained],
+            tests=kept[trained:],
+            proposer=proposer,
+            model=model_settings(settings),
+            episodes_per_generation=math.ceil((settings.episodes or 0) / settings.generations)
+            or usual,
+            baselines=classic_sources(),
+            seeds=seeds,
+            descriptions=descriptions,
+            prompts=prompts,
+            patterns=patterns,
+            command=_command(settings, bench.scenarios[:trained]),
+        )
+        store.put_note(PLAN, plan)
+
+    create_run(folder, "evolution", fill)
+
+
+def _prompts(overlay: Path | None) -> dict[str, str]:
+    own = {path.name: read_text(path) for path in overlay.glob("*.j2")} if overlay else {}
+    Prompts(own)
+    return shipped_templates() | own
+
+
+def _seeds(settings: EvolveSettings) -> dict[str, str]:
+    def fits(source: str) -> bool:
+        try:
+            return bool(check_policy(source, raw_only=not settings.ssa))
+        except PolicyError:
+            return False
+
+    seeds = {name: source for name, source in classic_sources().items() if fits(source)}
+    own = {}
+    if settings.seeds:
+        own = {
+            name: read_policy(path).source for name, path in policy_files(settings.seeds).items()
+        }
+    for start in settings.start:
+        controller = as_controller(start)
+        if not isinstance(controller, PolicyController):
+            raise InputError(f"{start} has no source, so a search cannot start from it.")
+        name = controller.name if controller.name not in own else str(start)
+        own[name] = controller.policy.source
+    if settings.from_run:
+        earlier = open_run(settings.from_run)
+        for number in (n for last in earlier.generations()[-1:] for n in last.survivors):
+            own[f"{earlier.folder.resolve().name} #{number}"] = earlier.candidate(number).source
+    for name, source in own.items():
+        if not fits(source):
+            raise InputError(f"{name} reads facts that this run does not offer.")
+    return seeds | own
+
+
+def _descriptions(settings: EvolveSettings, prompts: Prompts) -> tuple[str, ...]:
+    if settings.from_run:
+        earlier = open_run(settings.from_run)
+        if not (generations := earlier.generations()):
+            raise InputError(f"{settings.from_run} has no finished generation to carry over.")
+        texts = {each.id: each.text for each in earlier.descriptions()}
+        return tuple(texts[number] for number in generations[-1].descriptions)
+    paragraphs = prompts.render("starting_descriptions", ssa=settings.ssa).split("\n\n")
+    if found := tuple(filter(None, map(str.strip, paragraphs))):
+        return found
+    raise InputError("starting_descriptions.j2 gives no description.")
+
+
+def _command(settings: EvolveSettings, scenarios: Sequence[Scenario]) -> str:
+    """Return the command line for what shapes the result, with no paths of this machine."""
+    words = ["tpet", "evolve", *(scenario.name for scenario in scenarios)]
+    for name, field in EvolveSettings.model_fields.items():
+        value, flag = getattr(settings, name), name.removesuffix("_run").replace("_", "-")
+        if name in NOT_IN_COMMAND or value == field.default:
+            continue
+        if isinstance(value, bool):
+            words.append(f"--{flag}" if value else f"--no-{flag}")
+        elif isinstance(value, dict):
+            words += f"--{flag}", ",".join(f"{key}={number:g}" for key, number in value.items())
+        else:
+            for each in value if isinstance(value, tuple) else [value]:
+                is_path = name in ("test", "start") and isinstance(each, str)
+                words += f"--{flag}", str(getattr(Path(each) if is_path else each, "name", each))
+    return shlex.join(words)

@@ -1,0 +1,69 @@
+"""The settings of the public functions, given as keywords or in a TOML file."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, field_validator
+
+from tpet.errors import InputError
+from tpet.llm.model import ModelSettings
+from tpet.scenario.base import Conditions
+from tpet.scenario.files import parse_toml, read_text, validate
+from tpet.scenario.rules import Rules
+from tpet.search.settings import Resources, SearchSettings
+
+Part = TypeVar("Part", bound=BaseModel)
+PATH_SETTINGS = ("scenarios", "test", "start", "seeds", "prompts", "patterns", "from_run")
+
+
+class EpisodeSettings(Rules, Conditions):
+    backend: str | None = None
+
+
+class ModelOptions(ModelSettings):
+    model: str | None = None  # type: ignore[assignment]
+
+
+class EvolveSettings(EpisodeSettings, SearchSettings, Resources, ModelOptions):
+    scenarios: tuple[Any, ...] = ()
+    test: tuple[Any, ...] = ()
+    start: tuple[str | Path, ...] = ()  # policies to start from, beside the classic rules
+    from_run: Path | None = None
+    seeds: Path | None = None  # folders that are laid over the shipped ones
+    prompts: Path | None = None
+    patterns: Path | None = None
+
+    @field_validator("scenarios", "test", "start", "only", mode="before")
+    @classmethod
+    def _one_or_many(cls, value: object) -> object:
+        return value if isinstance(value, list | tuple) else (value,)
+
+
+def part(kind: type[Part], settings: BaseModel) -> Part:
+    """Return the settings that belong to one of the classes that `settings` is made of."""
+    return kind(**{name: getattr(settings, name) for name in kind.model_fields})
+
+
+def model_settings(settings: ModelOptions) -> ModelSettings | None:
+    if settings.model is None and (settings.base_url or settings.api_key_env):
+        raise InputError("--base-url and --api-key-env need --model, such as openai:NAME.")
+    return None if settings.model is None else part(ModelSettings, settings)
+
+
+def read_settings(kind: type[Part], given: Mapping[str, Any], config: Path | None = None) -> Part:
+    """Check settings. Those that are given directly win over the file's."""
+    from_file: dict[str, Any] = {}
+    if config is not None:
+        from_file = parse_toml(read_text(config), config)
+        validate(kind, from_file, config)
+        for name in from_file.keys() & PATH_SETTINGS:
+            from_file[name] = _beside(config.parent, from_file[name])
+    return validate(kind, from_file | dict(given), "settings")
+
+
+def _beside(folder: Path, value: Any) -> Any:
+    """Read paths from the settings file's own folder. Names stay names."""
+    if isinstance(value, list):
+        return [_beside(folder, each) for each in value]
+    return str(folder / value) if isinstance(value, str) and (folder / value).exists() else value
