@@ -81,6 +81,11 @@ def test_an_odd_step_is_shortened_with_a_warning(config):
     assert run(scenario).vehicles > 0
 
 
+def test_trips_that_sumo_skips_are_warned_of(config):
+    routes = TRIP.format(100) + TRIP.format(10).replace('"a"', '"early"')
+    assert "city.rou.xml is not sorted" in open_scenario(config(routes=routes)).warnings()[-1]
+
+
 def test_changes_follow_a_program_in_an_additional_file(config):
     phases = [("Gr", 30), ("yr", 3.5), ("rr", 2), ("ru", 1), ("rG", 20), ("ry", 3), ("ur", 1)]
     (signal,) = open_scenario(config(additional=program(*phases))).layout(Rules()).signals
@@ -130,6 +135,7 @@ def test_one_program_over_two_junctions_is_one_signal(config):
         ({"net_file": "city.rou.xml"}, r"city.rou.xml: a <routes> file does not belong"),
         ({"routes": "<trip"}, r"city.rou.xml: not valid XML"),
         ({"routes": '<trip id="a" depart="0" from="nowhere" to="ce"/>'}, r"sumocfg: .*nowhere"),
+        ({"routes": TRIP.format(9) + '<trip id="b" depart="5000" from="x" to="ce"/>'}, r"'x'"),
         ({"routes": TRIP.format(999)}, r"no trip to simulate"),
         ({"routes": '<include href="city.rou.xml"/>'}, r"includes itself"),
         ({"begin": "noon"}, r"sumocfg: 'noon' is not a time"),

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element
 
@@ -45,6 +46,13 @@ class Demand:
         """Return when vehicles, or else people and containers, leave, from the begin time on."""
         entries = (e for f in self._files.values() for e in f.entries if e.is_vehicle == vehicles)
         return [time - self._begin for e in entries for time in e.departures if time >= self._begin]
+
+    def unsorted_files(self) -> list[str]:
+        return [
+            name
+            for name, file in self._files.items()
+            if any(b.first < a.first for a, b in pairwise(e for e in file.entries if e.template))
+        ]
 
     def _read(self, root: Element) -> DemandFile:
         definitions, entries, latest = [], [], self._begin

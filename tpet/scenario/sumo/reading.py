@@ -99,6 +99,12 @@ def read_sumo(name: str, path: Path, conditions: Conditions) -> SumoScenario:
             raise InputError(f"no trip to simulate in the {duration:,} s from time {begin:g}.")
     except InputError as error:
         raise InputError(f"{path}: {bundle.in_users_names(str(error))}") from None
+    notes = config.notes + [f"SUMO warns: {text}" for text in warnings[:SHOWN_WARNINGS]]
+    notes += [
+        f"{bundle.origins[file]} is not sorted by departure time, so SUMO may skip trips."
+        for file in demand.unsorted_files()
+        if file.startswith("route-files")
+    ]
     seed = conditions.traffic_seed
     return SumoScenario(
         name=name,
@@ -111,7 +117,7 @@ def read_sumo(name: str, path: Path, conditions: Conditions) -> SumoScenario:
         network=network,
         programs=programs,
         demand=demand,
-        notes=config.notes + [f"SUMO warns: {text}" for text in warnings[:SHOWN_WARNINGS]],
+        notes=notes,
     )
 
 
