@@ -1,0 +1,108 @@
+"""Real CityFlow as a Simulator."""
+
+import importlib.util
+from typing import Any
+
+import numpy as np
+
+from tpet.control.records import NONE
+from tpet.errors import InputError
+from tpet.scenario.cityflow import CityFlowScenario
+from tpet.sim import cityflow_files as files
+from tpet.sim.cityflow_engine import Engine, Setup
+from tpet.sim.cityflow_ledger import Ledger, segments_of
+from tpet.sim.control import Control
+from tpet.sim.simulator import Positions, Stops, Trips
+from tpet.sim.tracker import Tracker
+
+
+def require_cityflow() -> None:
+    spec = importlib.util.find_spec("cityflow")
+    if spec is None or spec.origin is None:  # a mere folder of that name has no origin
+        raise InputError(
+            "The cityflow backend needs the 'cityflow' package, which is not on PyPI. Build it "
+            "from https://github.com/cityflow-project/CityFlow, or use --backend builtin, which "
+            "follows the same model with lane changing off."
+        )
+
+
+class CityFlowSimulator:
+    def __init__(self, scenario: CityFlowScenario, control: Control, sample: int | None) -> None:
+        require_cityflow()
+        self.control, self.time = control, 0
+        self._demand = scenario.demand if sample is None else scenario.demand.sample(sample)
+        self._segments = segments_of(scenario)
+        self._ledger = Ledger(self._segments, self._demand)
+        self._tracker = Tracker(control, self._segments.approached)
+        self._junctions = list(map(files.junction_id, scenario.network.signals()))
+        self._lights = tuple(map(files.possible_lights, control.layout.signals))
+        self._shown: list[Any] = [lights[0] for lights in self._lights]
+        self._trips = self._places = np.zeros(0, np.int64)
+        self._positions = self._speeds = np.zeros(0)
+        setup = Setup(
+            files.roadnet_file(scenario, self._lights),
+            files.flow_file(self._demand),
+            self._demand.seed,
+            scenario.lane_change,
+            files.segment_ids(scenario.network),
+            files.vehicle_ids(self._demand),
+        )
+        self._engine = Engine(setup)
+
+    def advance(self, seconds: int) -> None:
+        for step in range(self.time, self.time + seconds):
+            columns = self._engine.step(self._new_phases())
+            self._trips, self._places, self._positions, self._speeds = map(np.asarray, columns)
+            self.time += 1
+            lanes = np.where(self._places < len(self._segments.approached), self._places, NONE)
+            distances = self._segments.lengths[self._places] - self._positions
+            seen = (column.tolist() for column in (self._trips, lanes, distances, self._speeds))
+            gone = self._tracker.update(self.time, zip(*seen))
+            self._ledger.update(step, self._trips, self._places, gone)
+
+    def _new_phases(self) -> list[tuple[str, int]]:
+        self.control.show_lights(self.time)
+        before, self._shown = self._shown, self.control.lights()
+        return [
+            (junction, lights.index(new))
+            for junction, lights, old, new in zip(
+                self._junctions, self._lights, before, self._shown
+            )
+            if new != old
+        ]
+
+    def read(self) -> Any:
+        return self._tracker.read()
+
+    def lights(self) -> list[str]:
+        """CityFlow cannot be asked for its lights, so these are the phases that it was set to."""
+        return list(self._shown)
+
+    def stops(self) -> Stops:
+        return self._tracker.stops()
+
+    def _due(self) -> slice:
+        return slice(self._ledger.due.searchsorted(self.time))
+
+    def trips(self) -> Trips:
+        ledger, due = self._ledger, self._due()
+        stranded = sum(map(ledger.is_stranded, self._trips.tolist()))
+        return Trips(
+            due=ledger.due[due],
+            entered=ledger.entered[due],
+            finished=ledger.finished[due],
+            free_flow=ledger.free_flow(self._trips, self._positions)[due],
+            visits=self._tracker.visits(),
+            longest_stop=self._tracker.longest_stop,
+            incidents={"stranded": stranded, "invalid_routes": self._demand.invalid_trips()},
+        )
+
+    def trip_names(self) -> list[str]:
+        return self._demand.valid_names[self._due()]
+
+    def positions(self) -> Positions:
+        x, y = self._segments.shapes.locate(self._places, self._positions)
+        return Positions(self._trips, x, y, self._speeds)
+
+    def close(self) -> None:
+        self._engine.close()
