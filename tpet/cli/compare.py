@@ -20,13 +20,8 @@ def compare(
     """Compare policies on scenarios. With no --policy, it compares the baselines."""
     import tpet
     from tpet.report import tables
-    from tpet.workflows.outputs import check_output, write_output
 
-    if csv:
-        check_output(csv)
-    rows = tpet.compare(scenarios, policy or (), **settings)
-    if csv:
-        write_output(csv, tables.comparison_csv(rows))
+    rows = tpet.compare(scenarios, policy, csv=csv, **settings)
     if json:
         show_json({"rows": tables.comparison_records(rows)})
         return

@@ -18,13 +18,13 @@ def evaluate(
 ) -> None:
     """Score one policy on one scenario."""
     import tpet
-    from tpet.report.tables import FIGURES, UNGUARDED, Table, incident_notes, setting_of
+    from tpet.report.tables import FIGURES, UNGUARDED, Table, figure, incident_notes, setting_of
 
     result = tpet.evaluate(scenario, policy, trips=trips, changes=changes, **settings)
     if json:
         show_json(result)
         return
-    rows = [(name, f"{round(getattr(result, name), 2):g}") for name in (*FIGURES, "wall_seconds")]
+    rows = [(name, figure(name, getattr(result, name), 2)) for name in (*FIGURES, "wall_seconds")]
     name = result.policy if result.guarded else f"{result.policy} *"
     notes = [UNGUARDED] * (not result.guarded) + incident_notes(result.policy, result)
     title = setting_of(result.scenario, result.protocol, result.backend)

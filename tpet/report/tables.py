@@ -1,6 +1,6 @@
 """Tables as plain text cells, which the terminal and the page each lay out in their own way."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from tpet.episode.comparison import Row
@@ -9,6 +9,8 @@ from tpet.report.text import csv_text
 
 FIGURES = (*COSTS, "vehicles", "finished")
 SHOWN = ("delay", "travel_time", "att", "aql", "awt", "max_wait", "finished")
+WHOLE = ("max_wait", "max_red", "vehicles", "finished")
+LABELS = ("scenario", "policy", "protocol", "backend", "guarded")
 UNGUARDED = "* runs without the guard"
 
 
@@ -20,12 +22,12 @@ class Table:
     notes: Sequence[str] = field(default_factory=tuple)
 
 
-def figure(metric: str, value: float) -> str:
-    return (
-        f"{value:.0f}"
-        if metric in ("max_wait", "max_red", "vehicles", "finished")
-        else f"{value:.1f}"
-    )
+def figure(metric: str, value: float, places: int = 1) -> str:
+    return f"{value:z.{0 if metric in WHOLE else places}f}"
+
+
+def with_spread(metric: str, mean: float, spread: float | None, places: int = 1) -> str:
+    return " ±".join(figure(metric, each, places) for each in (mean, spread) if each is not None)
 
 
 def setting_of(scenario: str, protocol: str, backend: str) -> str:
@@ -55,23 +57,18 @@ def _label(row: Row) -> str:
     return row.policy if row.guarded else f"{row.policy} *"
 
 
-def _spread(row: Row, metric: str) -> str:
-    spread = row.spread(metric)
-    return figure(metric, row.mean(metric)) + (
-        "" if spread is None else f" ±{figure(metric, spread)}"
-    )
-
-
 def comparison_table(rows: Sequence[Row], lead: str = "delay") -> Table:
     """Show one scenario's rows on the untouched demand, with `lead` on its resamplings too."""
     first, samples = rows[0], len(rows[0].resampled)
     cells = [
         [_label(row), *(figure(metric, getattr(row.untouched, metric)) for metric in SHOWN)]
-        + ([_spread(row, lead)] if samples else [])
+        + ([with_spread(lead, row.mean(lead), row.spread(lead))] if samples else [])
         for row in rows
     ]
     notes = [f"On the untouched demand of {first.untouched.vehicles:.0f} vehicles."]
-    if samples:
+    if samples == 1:
+        notes.append(f"resampled: {lead} on one sample of the same trips.")
+    elif samples:
         notes.append(f"resampled: mean ± SD of {lead} on {samples} samples of the same trips.")
     notes += [UNGUARDED] * any(not row.guarded for row in rows)
     notes += [note for row in rows for note in incident_notes(row.policy, row.untouched)]
@@ -81,9 +78,8 @@ def comparison_table(rows: Sequence[Row], lead: str = "delay") -> Table:
 
 def comparison_records(rows: Sequence[Row]) -> list[dict[str, object]]:
     """Flatten rows: each figure on the untouched demand, then its mean and SD when resampled."""
-    labels = "scenario", "policy", "protocol", "backend", "guarded"
     return [
-        {name: getattr(row, name) for name in labels}
+        {name: getattr(row, name) for name in LABELS}
         | {metric: getattr(row.untouched, metric) for metric in FIGURES}
         | dict(row.untouched.incidents)
         | {"samples": len(row.resampled)}
@@ -94,6 +90,9 @@ def comparison_records(rows: Sequence[Row]) -> list[dict[str, object]]:
 
 
 def comparison_csv(rows: Sequence[Row]) -> str:
-    records = comparison_records(rows)
+    return records_csv(comparison_records(rows))
+
+
+def records_csv(records: Sequence[Mapping[str, object]]) -> str:
     header = list(dict.fromkeys(name for record in records for name in record))
     return csv_text(header, (map(record.get, header) for record in records))

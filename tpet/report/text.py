@@ -2,9 +2,11 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Sequence
 
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+# What a spreadsheet may read as the start of a formula. Some skip leading white space first.
+FORMULA = re.compile(r"[\t\r\n]|\s*[-=+@]")
 
 
 def printable(text: str) -> str:
@@ -16,11 +18,10 @@ def printable(text: str) -> str:
 
 def csv_text(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
     def cell(value: object) -> object:
-        is_formula = isinstance(value, str) and value.lstrip(" ").startswith(FORMULA_STARTS)
-        return f"'{value}" if is_formula else value
+        return f"'{value}" if isinstance(value, str) and FORMULA.match(value) else value
 
     text = io.StringIO()
     writer = csv.writer(text)
-    writer.writerow(header)
+    writer.writerow(map(cell, header))
     writer.writerows(map(cell, row) for row in rows)
     return text.getvalue()

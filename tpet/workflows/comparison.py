@@ -1,6 +1,8 @@
 """Compare any policies on any scenarios."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -9,12 +11,22 @@ from tpet.episode.baselines import baseline_controllers
 from tpet.episode.bench import Bench
 from tpet.episode.comparing import compare_controllers
 from tpet.episode.comparison import Row
+from tpet.episode.controllers import Controller
 from tpet.episode.pool import open_pool
 from tpet.episode.samples import sample_numbers
 from tpet.policy.library import classic_sources
+from tpet.report.tables import LABELS, comparison_csv
 from tpet.scenario.base import Conditions
 from tpet.scenario.rules import Rules
-from tpet.workflows.inputs import PolicySource, ScenarioSource, as_controller, as_scenario
+from tpet.workflows.inputs import (
+    PolicySource,
+    ScenarioSource,
+    labelled_controllers,
+    labelled_scenarios,
+    listed,
+    path_of,
+)
+from tpet.workflows.outputs import check_csv_output, write_output
 from tpet.workflows.settings import EpisodeSettings, part, read_settings
 
 
@@ -25,24 +37,47 @@ class CompareSettings(EpisodeSettings):
 
 
 def compare(
-    scenarios: Sequence[ScenarioSource], policies: Sequence[PolicySource] = (), **settings: Any
+    scenarios: ScenarioSource | Iterable[ScenarioSource],
+    policies: PolicySource | Iterable[PolicySource] | None = None,
+    *,
+    csv: str | Path | None = None,
+    **settings: Any,
 ) -> list[Row]:
     """Return a row for each scenario and policy; with no policies, for each baseline.
 
     Each runs on the untouched demand, and on the same `samples` resamplings of it.
+    `csv` names a file to write every figure to.
+
+    >>> rows = compare("single", ["fixed-time", "max-pressure"], duration=300, samples=0)
+    >>> [row.policy for row in rows]
+    ['fixed-time', 'max-pressure']
     """
     chosen = read_settings(CompareSettings, settings)
-    controllers = list(map(as_controller, [policies] if isinstance(policies, str) else policies))
-    sources = [scenarios] if isinstance(scenarios, str) else scenarios
-    loaded = [as_scenario(source, part(Conditions, chosen)) for source in sources]
-    bench = Bench(loaded, part(Rules, chosen), chosen.backend)
-    entries = [
-        (number, controller)
-        for number, backend in enumerate(bench.backends)
-        for controller in controllers or baseline_controllers(backend, classic_sources())
-    ]
-    for number, controller in entries:
-        bench.control(number, controller.mode)
+    places: list[ScenarioSource] = listed(scenarios)
+    rivals: list[PolicySource] = listed(policies)
+    controllers = labelled_controllers(rivals)
+    if csv is not None:
+        check_csv_output(Path(csv), LABELS[0], map(path_of, [*places, *rivals]))
+    loaded = labelled_scenarios(places, part(Conditions, chosen))
+    bench = Bench([each for _, each in loaded.values()], part(Rules, chosen), chosen.backend)
+    entries = {
+        (scenario, policy): (number, controller)
+        for number, scenario in enumerate(loaded)
+        for policy, controller in (controllers or _baselines(bench.backends[number])).items()
+    }
+    for number, controller in entries.values():
+        bench.control(number, controller.mode)  # so that a misfit is refused before any episode
     samples = sample_numbers("reporting", chosen.samples, "comparison")
     with open_pool(bench, chosen.workers, chosen.scheduler) as pool:
-        return compare_controllers(bench, pool, entries, samples)
+        found = compare_controllers(bench, pool, list(entries.values()), samples)
+    rows = [
+        replace(row, scenario=scenario, policy=policy)
+        for (scenario, policy), row in zip(entries, found)
+    ]
+    if csv is not None:
+        write_output(csv, comparison_csv(rows))
+    return rows
+
+
+def _baselines(backend: str) -> dict[str, Controller]:
+    return {each.name: each for each in baseline_controllers(backend, classic_sources())}

@@ -8,13 +8,13 @@ from tpet.episode.bench import Bench, Traffic, play
 from tpet.episode.controllers import is_guarded
 from tpet.episode.metrics import Metrics
 from tpet.episode.recording import SignalChange, Trip, play_and_record
-from tpet.errors import PolicyError
+from tpet.errors import InputError, PolicyError
 from tpet.report.text import csv_text
 from tpet.scenario.base import Conditions
 from tpet.scenario.rules import Rules
-from tpet.workflows.inputs import PolicySource, ScenarioSource, as_controller, as_scenario
+from tpet.workflows.inputs import PolicySource, ScenarioSource, as_controller, as_scenario, path_of
 from tpet.workflows.jobs import run_job
-from tpet.workflows.outputs import check_output, write_output
+from tpet.workflows.outputs import check_csv_output, write_output
 from tpet.workflows.settings import EpisodeSettings, part, read_settings
 
 
@@ -42,8 +42,11 @@ def evaluate(
     True
     """
     chosen, controller = read_settings(EpisodeSettings, settings), as_controller(policy)
-    for output in filter(None, (trips, changes)):
-        check_output(Path(output))
+    for output, columns in (trips, Trip._fields), (changes, SignalChange._fields):
+        if output is not None:
+            check_csv_output(Path(output), columns[0], map(path_of, (scenario, policy)))
+    if trips and changes:
+        _check_apart(Path(trips).resolve(), Path(changes).resolve())
     loaded = as_scenario(scenario, part(Conditions, chosen))
     bench = Bench([loaded], part(Rules, chosen), chosen.backend)
     bench.control(0, controller.mode)
@@ -66,3 +69,8 @@ def evaluate(
         backend=bench.backends[0],
         guarded=is_guarded(controller),
     )
+
+
+def _check_apart(trips: Path, changes: Path) -> None:
+    if trips.is_relative_to(changes) or changes.is_relative_to(trips):
+        raise InputError("The trips and the changes each need a file of their own.")

@@ -1,8 +1,10 @@
 """Scenarios and policies, however the user gives them."""
 
 import logging
+from collections import Counter
+from collections.abc import Hashable, Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from tpet.archive.folder import is_run
 from tpet.episode.baselines import controller_named
@@ -11,11 +13,12 @@ from tpet.errors import InputError, require_extra
 from tpet.policy.check import check_policy
 from tpet.scenario.base import Conditions, Scenario
 from tpet.scenario.loading import open_scenario
-from tpet.workflows.runs import open_run, run_kind
+from tpet.workflows.runs import Run, open_run, run_kind
 from tpet.workflows.settings import read_settings
 
 ScenarioSource = str | Path | Scenario
-PolicySource = str | Path | Controller
+PolicySource = str | Path | Run | Controller
+Item = TypeVar("Item")
 
 
 def load_scenario(source: str | Path, **conditions: Any) -> Scenario:
@@ -31,6 +34,8 @@ def load_scenario(source: str | Path, **conditions: Any) -> Scenario:
 
 def as_scenario(source: ScenarioSource, conditions: Conditions) -> Scenario:
     """Load a scenario for a job, and tell the user of anything suspect in it."""
+    if source == "":  # which would otherwise stand for the current folder
+        raise InputError("The scenario's name is empty.")
     if isinstance(source, str | Path):
         scenario = open_scenario(source, conditions)
     elif not hasattr(source, "layout"):
@@ -46,13 +51,79 @@ def as_scenario(source: ScenarioSource, conditions: Conditions) -> Scenario:
 
 def as_controller(policy: PolicySource) -> Controller:
     """Take a name, a policy or exported file, a run's folder, or any Controller."""
+    if isinstance(policy, Run):
+        policy = policy.folder
     if not isinstance(policy, str | Path):
-        return policy
+        if all(hasattr(policy, member) for member in ("name", "mode", "start")):
+            return policy
+        raise InputError(f"{policy!r} is not a policy's name or path, a run or a Controller.")
+    if policy == "":
+        raise InputError("The policy's name is empty.")
+    if "\n" in str(policy):
+        raise InputError("A policy is given by name or by file. Save this source as a file.")
     if not is_run(folder := Path(policy)):
         return controller_named(policy)
-    if run_kind(folder) == "rl":
+    if (kind := run_kind(folder)) == "rl":
         require_extra("stable_baselines3", "rl")
         from tpet.rl.agent import load_agent
 
         return load_agent(folder)
+    if kind != "evolution":
+        raise InputError(f"{folder} holds measurements, not a policy.")
     return PolicyController(folder.resolve().name, check_policy(open_run(folder).winner.source))
+
+
+def listed(given: Item | Iterable[Item] | None) -> list[Item]:
+    """Take one thing, several or none."""
+    if isinstance(given, Iterable) and not isinstance(given, str | bytes):
+        return list(given)
+    return [] if given is None else [given]  # type: ignore[list-item]
+
+
+def labelled_scenarios(
+    sources: Sequence[ScenarioSource], conditions: Conditions
+) -> dict[str, tuple[ScenarioSource, Scenario]]:
+    """Load each different scenario once, under a label that tells it from the others."""
+    if not sources:
+        raise InputError("Name at least one scenario.")
+    loaded = [as_scenario(source, conditions) for source in sources]
+    # One that the caller loaded may differ from another in ways that only it knows.
+    identities = [
+        id(each) if each is source else (each.name, each.fingerprint, each.conditions)
+        for source, each in zip(sources, loaded)
+    ]
+    labels = _labels(sources, [each.name for each in loaded], identities)
+    return {label: (sources[number], loaded[number]) for label, number in labels.items()}
+
+
+def labelled_controllers(sources: Sequence[PolicySource]) -> dict[str, Controller]:
+    """Read each different policy once, under a label that tells it from the others."""
+    controllers = list(map(as_controller, sources))
+    identities = [
+        id(source) if each is source else (each.name, (path_of(source) or Path()).resolve())
+        for source, each in zip(sources, controllers)
+    ]
+    labels = _labels(sources, [each.name for each in controllers], identities)
+    return {label: controllers[number] for label, number in labels.items()}
+
+
+def path_of(source: object) -> Path | None:
+    if isinstance(source, Run):
+        return source.folder
+    return Path(source) if isinstance(source, str | Path) else None
+
+
+def _labels(
+    sources: Sequence[object], names: Sequence[str], identities: Sequence[Hashable]
+) -> dict[str, int]:
+    """Return the place of each first mention, by its name or, where that is shared, its path."""
+    firsts = [identities.index(each) for each in dict.fromkeys(identities)]
+    uses = Counter(names[number] for number in firsts)
+    labels: dict[str, int] = {}
+    for number in firsts:
+        name = names[number]
+        label = str(path_of(sources[number]) or name) if uses[name] > 1 else name
+        while label in labels:
+            label += f" ({len(labels) + 1})"
+        labels[label] = number
+    return labels
