@@ -49,6 +49,8 @@ class Candidate:
     size: int = 0
     behaviour: str = ""  # its choice in each recorded state
     score_spread: float = 1.0
+    # Of a survivor: the share of those choices that change if each constant is set to zero.
+    influence: dict[str, float] = field(default_factory=dict)
 
     @property
     def is_evolved(self) -> bool:

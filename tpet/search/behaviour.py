@@ -1,6 +1,8 @@
 """What a policy does in a set of recorded states, which is far cheaper than an episode."""
 
 import math
+from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -11,11 +13,14 @@ from tpet.control.vocabulary import PHASE_FACTS
 from tpet.episode.bench import Bench, Traffic
 from tpet.episode.controllers import ConfinedScorer, PolicyController
 from tpet.episode.samples import sample_numbers
+from tpet.errors import PolicyError
 from tpet.policy.check import Policy
+from tpet.policy.constants import Constants
 from tpet.sim.jit import zeros
 from tpet.sim.simulator import Simulator
 
 STATES = 800
+MAX_CONSTANTS_PROBED = 60
 FIRST_LETTER = ord("0")
 
 
@@ -88,6 +93,19 @@ def probe(bench: Bench, policy: Policy, rule: Policy, scenarios: int) -> Behavio
     usual = scores.clip(*np.quantile(scores, [0.05, 0.95]))  # a rare huge bonus is not the scale
     spread = float(states.spread(usual))
     return Behaviour("".join(map(chr, (FIRST_LETTER + best).tolist())), spread or 1.0)
+
+
+def influences(bench: Bench, policy: Policy, rule: Policy, scenarios: int) -> dict[str, float]:
+    """A job: the share of a policy's choices that change when each constant is set to zero."""
+    constants, found = Constants(policy.source), {}
+    with suppress(PolicyError):
+        choices = probe(bench, policy, rule, scenarios).choices
+        for name in list(constants.values)[:MAX_CONSTANTS_PROBED]:
+            without = replace(policy, source=constants.written_with(constants.values | {name: 0}))
+            with suppress(PolicyError):  # such as a divisor
+                changed = difference(choices, probe(bench, without, rule, scenarios).choices)
+                found[name] = round(changed, 4)
+    return found
 
 
 def fact_scales(bench: Bench, rule: Policy, scenarios: int) -> dict[str, FactScale]:

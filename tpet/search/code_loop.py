@@ -14,6 +14,7 @@ from tpet.llm.model import Reply
 from tpet.llm.replies import extract_code
 from tpet.policy.check import Policy, check_policy
 from tpet.policy.constants import Constants
+from tpet.search.behaviour import influences
 from tpet.search.context import Context, results
 from tpet.search.judging import Judge, Judged, Known, as_duplicate
 from tpet.search.selection import ranked, select
@@ -158,7 +159,7 @@ class CodeGeneration:
         if not survivors:
             reasons = " ".join(dict.fromkeys(each.reason for each in self._new))
             raise TpetError(f"No policy got through generation {self._number}. {reasons}")
-        survivors = self._with_costed_critiques(survivors)
+        survivors = self._with_influences(self._with_costed_critiques(survivors))
         self._population.survivors = survivors
         new = [next((s for s in survivors if s.id == each.id), each) for each in self._new]
         written = [each for each in new if each.fitness is not None and each.operator != "tuning"]
@@ -179,6 +180,15 @@ class CodeGeneration:
             self._episodes,
         )
         return generation, new
+
+    def _with_influences(self, survivors: list[Candidate]) -> list[Candidate]:
+        states = self._population.reference, len(self._context.plan.scenarios)
+        jobs = {
+            each.id: self._context.pool.submit(influences, check_policy(each.source), *states)
+            for each in survivors
+            if each.generation == self._number
+        }
+        return [replace(s, influence=jobs[s.id].result()) if s.id in jobs else s for s in survivors]
 
     def _with_costed_critiques(self, survivors: list[Candidate]) -> list[Candidate]:
         context, plan = self._context, self._context.plan

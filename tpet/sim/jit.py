@@ -63,9 +63,10 @@ def inline_module(module: ModuleType) -> None:
 @cache
 def _source_digest() -> str:
     package, digest = Path(__file__).parents[1], hashlib.sha256()
-    for path in sorted([*package.glob("control/*.py"), *package.glob("sim/builtin/*.py")]):
+    control = ("facts", "guard", "layout", "measures", "records", "vocabulary")
+    paths = [package / f"control/{name}.py" for name in control]
+    for path in [*paths, *sorted(package.glob("sim/builtin/*.py")), Path(__file__)]:
         digest.update(path.read_bytes())
-    digest.update(Path(__file__).read_bytes())
     return digest.hexdigest()[:12]
 
 

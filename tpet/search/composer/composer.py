@@ -1,6 +1,5 @@
 """Edit a parent's terms, as its critique and the task description suggest."""
 
-import ast
 import math
 import random
 import re
@@ -10,7 +9,7 @@ from tpet.archive.records import Candidate
 from tpet.episode.samples import seeded
 from tpet.policy.allowed import BUILTINS
 from tpet.policy.constants import readable
-from tpet.search.composer.draft import CONSTANT, Draft, Term, read_draft
+from tpet.search.composer.draft import CONSTANT, Draft, Term, names_read, read_draft
 from tpet.search.composer.terms import new_term, usable_facts
 from tpet.search.plan import BUILT_IN
 from tpet.search.proposer import Request
@@ -19,6 +18,7 @@ MAX_LINES = 56
 MAX_WIDTH = 100
 FOCUS_SIZE = 4
 ATTEMPTS = 20
+IDLE = 0.004  # a term that sways fewer of the choices than this is not worth its lines
 
 
 class Composer:
@@ -72,11 +72,20 @@ class _Edit:
     def __init__(self, request: Request, chance: random.Random) -> None:
         self._request, self._chance, self._parent = request, chance, request.parents[0]
         self._draft = read_draft(self._parent.source)
-        self._terms = list(self._draft.terms)
+        self._terms = sorted(self._draft.terms, key=self._influence, reverse=True)
+        if not all(map(_stands_alone, self._terms)):
+            self._terms = list(self._draft.terms)  # their order may matter
         self._usable = usable_facts(request.scales)
+
+    def _influence(self, term: Term) -> float:
+        """Return the share of choices that a term sways. Its first constant is its weight."""
+        return self._parent.influence.get(next(iter(term.constants), ""), 1.0)
 
     def run(self) -> Draft:
         chance, kind = self._chance, self._request.kind
+        # A rescue acts rarely and still matters, so some children keep the idle terms.
+        if chance.random() < 0.8:
+            self._terms = [term for term in self._terms if self._influence(term) >= IDLE]
         if kind == "crossover":
             self._cross(self._request.parents[-1])
         crowded = self._parent.source.count("\n") > MAX_LINES - 4
@@ -125,7 +134,8 @@ class _Edit:
 
     def _drop(self) -> None:
         if self._terms:
-            self._terms.pop(self._chance.randrange(len(self._terms)))
+            odds = [1 / (IDLE + self._influence(term)) for term in self._terms]
+            self._terms.remove(self._chance.choices(self._terms, odds)[0])
 
     def _leave_seed_behind(self) -> None:
         """Drop the rule that the sum began from, if no term leans on it."""
@@ -149,9 +159,8 @@ class _Edit:
 
 def _stands_alone(term: Term) -> bool:
     """Whether a term uses nothing else that its policy defines."""
-    own = {*term.constants, "value", "phase", "junction", "math", *BUILTINS}
-    names = (node.id for node in ast.walk(ast.parse(term.code)) if isinstance(node, ast.Name))
-    return own.issuperset(names)
+    own = {*term.constants, "phase", "junction", "math", *BUILTINS}
+    return own.issuperset(names_read(term.code))
 
 
 def _scaled(term: Term, factor: float) -> Term:

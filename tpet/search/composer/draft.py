@@ -55,6 +55,12 @@ class Draft:
         return "\n\n".join(filter(None, parts))
 
 
+@lru_cache(maxsize=1024)
+def names_read(code: str) -> frozenset[str]:
+    names = (node for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Name))
+    return frozenset(name.id for name in names if isinstance(name.ctx, ast.Load))
+
+
 def _only_adds(node: ast.stmt) -> bool:
     match node:
         case ast.AugAssign(ast.Name("value"), ast.Add() | ast.Sub()):
@@ -62,6 +68,11 @@ def _only_adds(node: ast.stmt) -> bool:
         case ast.If(_, body, []):
             return all(map(_only_adds, body))
     return False
+
+
+def _unparsed(term: ast.stmt) -> str:
+    """Return a term's code with labels in double quotes, as new terms have them."""
+    return re.sub(r"== '(\w+)'", r'== "\1"', ast.unparse(term))
 
 
 def _as_sum(score: ast.FunctionDef) -> tuple[ast.expr, list[ast.stmt]] | None:
@@ -80,7 +91,7 @@ def read_draft(source: str) -> Draft:
     constants, body = Constants(source).values, ast.parse(source).body
     score = [n for n in body if isinstance(n, ast.FunctionDef) and n.name == "score"][-1]
     if parts := _as_sum(score):
-        start, codes = ast.unparse(parts[0]), [ast.unparse(term) for term in parts[1]]
+        start, codes = ast.unparse(parts[0]), [_unparsed(term) for term in parts[1]]
         body.remove(score)
     else:
         score.name = "rule"

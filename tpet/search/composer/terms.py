@@ -8,7 +8,7 @@ from tpet.policy.constants import readable
 from tpet.search.behaviour import FactScale
 from tpet.search.composer.draft import Term
 
-FORMS = {"linear": 8, "root": 2, "capped": 1, "excess": 1, "gated": 2, "product": 1, "ratio": 1}
+FORMS = {"linear": 10, "root": 3, "capped": 1, "excess": 1, "gated": 1, "product": 1, "ratio": 1}
 
 
 def is_number(fact: str) -> bool:
@@ -32,7 +32,7 @@ def new_term(
         return Term(code.format(*constants), {n: readable(v) for n, v in constants.items()})
 
     if labels := PHASE_FACTS[fact].labels:
-        test = read if labels == TRUTH else f"{read} == {labels[-1]!r}"
+        test = read if labels == TRUTH else f'{read} == "{labels[-1]}"'
         return term(f"if {test}:\n    value += {{}}", "BONUS", 2 * effect)
     partners = [other for other in usable_facts(scales) if is_number(other) and other != fact]
     partner = chance.choice(partners or [fact])
