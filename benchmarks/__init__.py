@@ -1,0 +1,1 @@
+"""Speed measurements. Run them on a quiet machine with `python -m benchmarks`."""

@@ -1,0 +1,55 @@
+"""What an exported controller costs, in plain Python."""
+
+import math
+import time
+from typing import Any
+
+import tpet
+from benchmarks.timing import REPEATS
+from tpet.episode.baselines import controller_named
+from tpet.episode.bench import Bench, Traffic
+from tpet.policy.export import export_source
+from tpet.report.tables import Table
+from tpet.scenario.rules import Rules
+
+SECONDS = 1200
+
+
+def _readings(bench: Bench, policy: Any) -> list[dict[str, list[tuple[str, float, float]]]]:
+    """Return what the lanes held before each second of an episode."""
+    lengths = {lane.id: lane.length for lane in bench.control(0).layout.lanes}
+    seconds: list[Any] = [{lane: [] for lane in lengths}]
+
+    def note(simulator: Any) -> None:
+        seconds.append({lane: [] for lane in lengths})
+        for name, (lane, position, speed) in simulator.vehicles().items():
+            if lane in lengths:
+                seconds[-1][lane].append((name, lengths[lane] - position, speed))
+
+    with bench.episode(Traffic(), each_second=note) as episode:
+        episode.run(policy.start(episode.control, 0))
+    return seconds
+
+
+def _row(name: str) -> list[str]:
+    policy: Any = controller_named("evolved-responsive")
+    bench = Bench([tpet.load_scenario(name, duration=SECONDS)], Rules(), "builtin")
+    layout, module = bench.control(0).layout, {}
+    exec(export_source(policy.policy, layout, []), module)
+    readings = _readings(bench, policy)
+    times = [math.inf] * len(readings)
+    for _ in range(REPEATS):
+        controller = module["Controller"]()
+        for second, lanes in enumerate(readings):
+            started = time.perf_counter()
+            controller.step(lanes)
+            times[second] = min(times[second], time.perf_counter() - started)
+    deciding = times[:: layout.interval]
+    means = (sum(each) / len(each) / len(layout.signals) for each in (deciding, times))
+    return [name, *(f"{1e6 * mean:.0f}" for mean in means)]
+
+
+def decision_time() -> Table:
+    rows = [_row(name) for name in ("jinan-1", "hangzhou", "new-york")]
+    header = "", "a second with a decision", "the mean second"
+    return Table("An exported controller's step, in µs for each signal", header, rows)

@@ -1,0 +1,34 @@
+"""Ways to time a call, a command or a job that needs a process to itself."""
+
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+import loky
+
+REPEATS = 5
+
+
+def seconds(call: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    call()
+    return time.perf_counter() - started
+
+
+def best(call: Callable[[], object], repeats: int = REPEATS) -> float:
+    return min(seconds(call) for _ in range(repeats))
+
+
+def run_tpet(*arguments: object, **options: Any) -> None:
+    command = [sys.executable, "-m", "tpet", *map(str, arguments)]
+    subprocess.run(command, check=True, capture_output=True, **options)
+
+
+def in_new_process(job: Callable[..., Any], *arguments: object) -> Any:
+    process = loky.ProcessPoolExecutor(1)
+    try:
+        return process.submit(job, *arguments).result()
+    finally:
+        process.shutdown(kill_workers=True)
