@@ -34,6 +34,15 @@ class Briefing:
             "keep_order": rules.keep_order,
         }
         self._brief: str | None = None
+        self._profiles: dict[int, tuple[Candidate, str]] = {}
+
+    def _profile(self, parent: Candidate) -> str:
+        """A generation's requests share a few parents, so each is rendered once."""
+        known = self._profiles.get(parent.id)
+        if known is None or known[0] is not parent:
+            text = self._prompts.render("profile", **self._standing, candidate=parent)
+            known = self._profiles[parent.id] = parent, text
+        return known[1]
 
     def render(
         self,
@@ -47,4 +56,5 @@ class Briefing:
         if self._brief is None:
             self._brief = self._prompts.render("brief", **self._standing, scales=scales)
         given = {"brief": self._brief, "parents": parents, "descriptions": descriptions}
+        given["profiles"] = list(map(self._profile, parents))
         return self._prompts.render(kind, **self._standing, **given, **values)
