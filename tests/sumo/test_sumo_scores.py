@@ -1,20 +1,13 @@
-"""Scores agree with SUMO's own accounts, and with an exported controller under plain TraCI."""
+"""Scores agree with SUMO's own accounts."""
 
-import os
-import re
-import subprocess
-import sys
 from statistics import fmean
 from xml.etree import ElementTree
 
 import pytest
-from support.data import REPOSITORY
 
 from tpet.episode.bench import Bench, Traffic, play
-from tpet.episode.controllers import OwnProgram, PolicyController
+from tpet.episode.controllers import OwnProgram
 from tpet.errors import TpetError
-from tpet.policy.check import check_policy
-from tpet.policy.export import export_source
 from tpet.scenario.base import Conditions
 from tpet.scenario.loading import open_scenario
 from tpet.scenario.rules import Rules
@@ -22,11 +15,6 @@ from tpet.scenario.rules import Rules
 libsumo = pytest.importorskip("libsumo")
 
 OWN = OwnProgram("file-plan", "file-plan")
-POLICY = check_policy(
-    "def score(phase, junction):\n"
-    "    return (phase.servable + 0.02 * phase.total_wait - phase.cut_off\n"
-    "            + phase.downstream_green + phase.incoming + 0.1 * phase.pressure)\n"
-)
 FLOOD = '<flow id="f" from="wc" to="ce" begin="0" end="300" period="0.7"/>'
 BLOCKED = (
     '<trip id="wall" depart="0" from="wc" to="ce"><stop lane="wc_0" endPos="90" duration="999"/>'
@@ -112,27 +100,3 @@ def test_trips_positions_and_names_line_up(config):
         play(bench, OWN, Traffic())
         with pytest.raises(TpetError, match="one at a time"):
             simulator.advance(1)
-
-
-@pytest.mark.parametrize(
-    ("kind", "only"),
-    [("sumo-cologne1", ()), ("sumo-cologne8", ("247379907", "26110729")), ("crossings", ())],
-)
-def test_the_manuals_script_gives_the_same_figures_without_tpet(config, tmp_path, kind, only):
-    path, rules = config(kind), Rules(only=only)
-    scenario = open_scenario(path, Conditions(duration=300))
-    metrics = play(Bench([scenario], rules, None), PolicyController("p", POLICY), Traffic())
-    page = (REPOSITORY / "docs" / "sumo.md").read_text(encoding="utf-8")
-    script = re.search(r"```python\n(.*?)```", page, re.DOTALL)[1]
-    (tmp_path / "drive.py").write_text("import sys; sys.modules['tpet'] = None\n" + script)
-    (tmp_path / "controller.py").write_text(export_source(POLICY, scenario.layout(rules), []))
-    done = subprocess.run(
-        [sys.executable, "drive.py", path, "300"],
-        cwd=tmp_path,
-        env=os.environ | {"LIBSUMO_AS_TRACI": "quiet"},  # the same build of SUMO, and no port
-        capture_output=True,
-        text=True,
-        timeout=120,
-        check=True,
-    )
-    assert f"travel_time {metrics.travel_time:.2f} finished {metrics.finished}\n" in done.stdout

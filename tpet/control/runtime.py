@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Hashable, Iterable, Mapping
-from operator import attrgetter, itemgetter
-from typing import Any
+from itertools import starmap
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 from tpet.control.facts import observe
 from tpet.control.flatten import FlatLayout
@@ -16,9 +17,16 @@ from tpet.control.vocabulary import JUNCTION_FACTS, PHASE_FACTS, Fact
 # For each lane id, its vehicles as (id, metres to the lane's end, speed in m/s).
 Lanes = Mapping[str, Iterable[tuple[Hashable, float, float]]]
 
-FALLBACK_GREEN = 30
+FALLBACK_GREEN = 25  # with 5 s of clearance it fits decisions every 5 s, and every 30 s
 TOP_SPEED = 100.0
-POSITION_SLACK = 10.0
+POSITION_SLACK = 10.0  # metres that a detector may place a vehicle off either end of its lane
+NEAREST = -POSITION_SLACK
+
+
+class Decision(NamedTuple):
+    time: int
+    chosen: int
+    legal: list[bool]
 
 
 class Runtime:
@@ -33,16 +41,22 @@ class Runtime:
         self._guard, self._senses, self._texts = flat.guard, flat.senses, flat.lights_text
         self._scorer = scorer
         self._scores = [0.0] * len(self._guard.phases)
-        self._decided_at: dict[str, int] = {}
+        self._decisions: dict[int, Decision] = {}
+        self._lights: dict[str, str] = {}
         self._needs = [self._lanes_needed(number) for number in range(len(layout.signals))]
-        self._watched = sorted(set().union(*self._needs))
+        needed = set().union(*self._needs)
+        self._watched = [
+            (number, lane.id, lane.length + POSITION_SLACK, self._senses.lanes[number])
+            for number, lane in enumerate(layout.lanes)
+            if number in needed
+        ]
         self._stops: list[dict[Hashable, int]] = [{} for _ in layout.lanes]
         self._halted = [0] * len(layout.lanes)
 
     @property
-    def lanes(self) -> list[str]:
-        """The ids of the lanes that `step` needs. A lane with no vehicles is an empty list."""
-        return [self.layout.lanes[number].id for number in self._watched]
+    def lanes(self) -> dict[str, float]:
+        """The lanes that `step` needs, even when they are empty, with their lengths."""
+        return {name: state.length for _, name, _, state in self._watched}
 
     def all_lights(self) -> dict[str, list[str]]:
         """Return every set of lights that each signal can be told to show."""
@@ -56,77 +70,92 @@ class Runtime:
     def step(self, lanes: Lanes | None) -> dict[str, str]:
         """Take this second's readings, and return the lights to show until the next."""
         deciding = self.time % self.layout.interval == 0
-        readings: list[Reading] = []
-        broken = {}
-        for number in self._watched:
-            try:
-                self._read_lane(number, lanes, readings if deciding else None)
-            except (LookupError, TypeError, ValueError):
-                broken[number] = f"missing or impossible readings on {self.layout.lanes[number].id}"
-                self._halted[number] = 1  # someone may be waiting there
+        readings: list[Reading] | None = [] if deciding else None
+        unread = self._read_lanes(lanes, readings)
         if self.time:
             watch_reds(self._guard, self._halted)
-        if deciding:
-            self._decide(readings, broken)
-        show_lights(self._guard, self.time)
+        if readings is not None:
+            self._decide(readings, unread)
+        if show_lights(self._guard, self.time):
+            shown = zip(self.layout.signals, self._guard.signals)
+            self._lights = {s.id: self._texts[at.lights] for s, at in shown if s.greens or s.plan}
         self.time += 1
-        shown = zip(self.layout.signals, self._guard.signals)
-        return {s.id: self._texts[state.lights] for s, state in shown if s.greens or s.plan}
+        return self._lights.copy()
 
     def explain(self) -> dict[str, dict[str, Any]]:
         """Return, for each signal, the facts and each phase's score at its last decision."""
-        found = {}
-        for number, signal in enumerate(self.layout.signals):
-            if signal.id in self._decided_at:
-                state = self._guard.signals[number]
-                phases = [
-                    {"lights": green.lights, "score": self._scores[phase]}
-                    | {"facts": in_words(self._senses.phase_facts[phase], PHASE_FACTS)}
-                    for phase, green in enumerate(signal.greens, state.first_phase)
-                ]
-                found[signal.id] = {
-                    "time": self._decided_at[signal.id],
-                    "fault": self.faults.get(signal.id),
-                    "phase": state.current - state.first_phase,
-                    "junction": in_words(self._senses.junction_facts[number], JUNCTION_FACTS),
-                    "phases": phases,
+        return {self.layout.signals[n].id: self._explained(n) for n in sorted(self._decisions)}
+
+    def _explained(self, number: int) -> dict[str, Any]:
+        signal, decision = self.layout.signals[number], self._decisions[number]
+        first, fault = self._guard.signals[number].first_phase, self.faults.get(signal.id)
+        return {
+            "time": decision.time,
+            "fault": fault,
+            "chosen": decision.chosen,
+            "junction": in_words(self._senses.junction_facts[number], JUNCTION_FACTS),
+            "phases": [
+                {
+                    "lights": green.lights,
+                    "legal": legal,
+                    "score": None if fault else float(self._scores[phase]),
+                    "facts": in_words(self._senses.phase_facts[phase], PHASE_FACTS),
                 }
-        return found
+                for phase, (green, legal) in enumerate(zip(signal.greens, decision.legal), first)
+            ],
+        }
 
     def _lanes_needed(self, number: int) -> set[int]:
         signal, lanes = self.layout.signals[number], self.layout.lanes
         near = {lane for link in signal.links for lane in (*link.lanes, *link.exits)}
         return near | {feeder.lane for lane in near for feeder in lanes[lane].feeders}
 
-    def _read_lane(self, number: int, lanes: Any, readings: list[Reading] | None) -> None:
-        lane, state = self.layout.lanes[number], self._senses.lanes[number]
-        state.first_reading = state.end_reading = len(readings or ())
-        vehicles = sorted(lanes[lane.id], key=itemgetter(1))
-        before, stops, farthest = self._stops[number], {}, lane.length + POSITION_SLACK
-        for vehicle, distance, speed in vehicles:
-            if not (-POSITION_SLACK <= distance <= farthest and 0 <= speed <= TOP_SPEED):
-                raise ValueError
-            if speed < STOPPED_SPEED:
-                stops[vehicle] = before.get(vehicle, 0) + 1
-        self._stops[number], self._halted[number] = stops, len(stops)
-        if readings is not None and vehicles:
-            readings += [Reading(d, speed, stops.get(name, 0)) for name, d, speed in vehicles]
-            state.end_reading = len(readings)
+    def _read_lanes(self, lanes: Any, readings: list[Reading] | None) -> set[int]:
+        """Time each stop, and add to the readings of a decision. Return the lanes that failed."""
+        unread, all_stops, halted = set(), self._stops, self._halted
+        for number, name, farthest, state in self._watched:
+            before, stops, rows = all_stops[number], {}, []
+            try:
+                for vehicle, distance, speed in lanes[name]:
+                    if not (NEAREST <= distance <= farthest and 0.0 <= speed <= TOP_SPEED):
+                        raise ValueError
+                    wait = 0
+                    if speed < STOPPED_SPEED:
+                        wait = stops[vehicle] = before.get(vehicle, 0) + 1
+                    if readings is not None:
+                        rows.append((float(distance), float(speed), wait))
+                all_stops[number], halted[number] = stops, len(stops)
+            except Exception:  # noqa: BLE001 - no detector's failure may stop the lights
+                unread.add(number)
+                rows, halted[number] = [], 1  # someone may be waiting there
+            if readings is not None:
+                state.first_reading = len(readings)
+                if rows:
+                    rows.sort()
+                    readings += starmap(Reading, rows)
+                state.end_reading = len(readings)
+        return unread
 
-    def _decide(self, readings: list[Reading], broken: dict[int, str]) -> None:
-        observe(self._guard, self._senses, readings, self.time)
-        for number, state in enumerate(self._guard.signals):
-            if not state.deciding:
-                continue
+    def _decide(self, readings: list[Reading], unread: set[int]) -> None:
+        guard = self._guard
+        observe(guard, self._senses, readings, self.time)
+        deciding = [(n, state) for n, state in enumerate(guard.signals) if state.deciding]
+        for number, _ in deciding:
             name = self.layout.signals[number].id
-            self._decided_at[name] = self.time
-            unread = broken.keys() & self._needs[number] if broken else ()
-            if fault := broken[min(unread)] if unread else self._ask_policy(number):
+            if fault := self._sensing_fault(number, unread) or self._ask_policy(number):
                 self.faults[name] = fault
                 self._score_fixed_cycle(number)
             else:
                 self.faults.pop(name, None)
-        choose_phases(self._guard, self._scores)
+        choose_phases(guard, self._scores)
+        for number, state in deciding:
+            legal = [phase.legal for phase in guard.phases[state.first_phase : state.end_phase]]
+            self._decisions[number] = Decision(self.time, state.current - state.first_phase, legal)
+
+    def _sensing_fault(self, number: int, unread: set[int]) -> str | None:
+        if missed := unread & self._needs[number]:
+            return f"missing or impossible readings on {self.layout.lanes[min(missed)].id}"
+        return None
 
     def _ask_policy(self, number: int) -> str | None:
         """Score a signal's phases, or return what went wrong."""

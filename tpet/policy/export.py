@@ -2,6 +2,7 @@
 
 import ast
 import io
+import re
 import textwrap
 import tokenize
 from collections.abc import Callable, Sequence
@@ -9,21 +10,28 @@ from pathlib import Path
 
 import tpet.control
 from tpet.control.layout import Layout
+from tpet.policy.allowed import BUILTINS
 from tpet.policy.check import Policy
 
 RUNTIME_MODULES = (
-    "layout", "vocabulary", "records", "flatten", "guard", "measures", "facts", "scoring", "runtime",
+    "layout", "vocabulary", "records", "flatten", "guard", "measures", "facts", "scoring",
+    "runtime",
 )  # fmt: skip
 POLICY_START = "def load_policy():\n    # The policy has this scope to itself.\n"
 POLICY_END = "\n    return score  # end of the policy\n"
 INDENT = "    "
 
+ENTRY_IMPORTS = ("import builtins", "import math", "from types import FunctionType")
 ENTRY = '''
 class Controller(Runtime):
     """Call `step` once a second with every lane's vehicles. It returns each signal's lights."""
 
     def __init__(self):
-        super().__init__(LAYOUT, Scorer(load_policy(), *FACTS_READ))
+        # The policy sees none of this file's names, and only the built-ins it was scored with.
+        available = {name: getattr(builtins, name) for name in POLICY_BUILTINS}
+        scope = {"__builtins__": available | {"__import__": lambda *_: math}}
+        score = FunctionType(load_policy.__code__, scope)()
+        super().__init__(LAYOUT, Scorer(score, *FACTS_READ))
 '''
 
 
@@ -47,7 +55,7 @@ def _shifted(source: str, shift: Callable[[str], str]) -> str:
 
 def _runtime() -> tuple[str, str]:
     """Return the control package's imports and its code, as one module."""
-    imports, parts = set(), []
+    imports, parts = set(ENTRY_IMPORTS), []
     for name in RUNTIME_MODULES:
         text = Path(tpet.control.__file__).with_name(f"{name}.py").read_text(encoding="utf-8")
         tree = ast.parse(text)
@@ -77,17 +85,19 @@ def _comment(line: str) -> str:
 
 def export_source(policy: Policy, layout: Layout, header: Sequence[str]) -> str:
     imports, runtime = _runtime()
-    body = _shifted(policy.source, lambda line: INDENT + line)
+    # Python counts a line's indentation from its last form feed.
+    body = _shifted(policy.source, lambda line: INDENT + re.sub(r"^\s*\f", "", line))
     return "\n".join(
         [
             # Python reads an encoding from a comment in the first two lines, so these are ours.
-            '"""A traffic-signal controller, exported by TPET. It needs only Python 3.11 or later."""',
+            '"""A signal controller, exported by TPET. It needs only Python 3.11 or later."""',
             "",
             *map(_comment, header),
             f"\n{imports}\n\n",
             POLICY_START + body + POLICY_END + "\n",
             runtime,
-            f"\nFACTS_READ = {policy.labels()!r}\n",
+            f"\nFACTS_READ = {policy.labels()!r}",
+            f"POLICY_BUILTINS = {sorted(BUILTINS)!r}\n",
             _layout_text(layout),
             ENTRY,
         ]

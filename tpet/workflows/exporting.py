@@ -57,8 +57,9 @@ def _history(run: Run, candidate: Candidate) -> list[str]:
         for row, gain in zip((r for r in verdict.rows if r.policy == own), verdict.gains):
             figures = row.untouched
             lines += [
-                f"{row.scenario}: delay {figures.delay:.2f} s, travel time {figures.travel_time:.2f} s,"
-                f" {figures.finished:.0f} of {figures.vehicles:.0f} trips finished.",
+                f"{row.scenario}: delay {figures.delay:.2f} s, "
+                f"travel time {figures.travel_time:.2f} s, "
+                f"{figures.finished:.0f} of {figures.vehicles:.0f} trips finished.",
                 gain_sentence(gain, verdict.objective),
             ]
     elif candidate.metrics:
@@ -71,10 +72,13 @@ def _history(run: Run, candidate: Candidate) -> list[str]:
 def _needs(scenario: Scenario, layout: Layout) -> list[str]:
     unlimited = layout.detector_range >= UNLIMITED
     reach = "their whole length" if unlimited else f"{layout.detector_range:g} m from their ends"
+    turns = {link.turn for signal in layout.signals for link in signal.links}
+    people = ["Anyone about to step onto a crossing is read at distance 0 on the crossing's lane."]
     return [
         f"Layout: {len(layout.signals)} signal(s) of {scenario.name}.",
-        "Sensing: once a second, each vehicle's id, distance to the lane's end (m) and speed (m/s),",
+        "Sensing: once a second, each vehicle's id, metres to the lane's end and speed in m/s,",
         f"on the lanes in Controller().lanes, over {reach}.",
+        *(people if "crossing" in turns else []),
         "Use: lights = controller.step({lane id: [(vehicle id, distance, speed), ...], ...})",
         "Lights have one letter for each link: G green, g green but giving way, y yellow, r red.",
     ]

@@ -108,6 +108,7 @@ def read_sumo(name: str, path: Path, conditions: Conditions) -> SumoScenario:
     seed = conditions.traffic_seed
     return SumoScenario(
         name=name,
+        conditions=conditions,
         duration=duration,
         seed=int(bundle.options.get("seed", DEFAULT_SEED)) if seed is None else seed,
         weather=weather,

@@ -9,7 +9,7 @@ import numpy as np
 
 from tpet.control.layout import Layout, Signal
 from tpet.errors import InputError
-from tpet.scenario.base import Drawing
+from tpet.scenario.base import Conditions, Drawing
 from tpet.scenario.layouts import assemble_layout, is_controlled
 from tpet.scenario.rules import Mode, Rules
 from tpet.scenario.sumo.changes import program_greens
@@ -34,6 +34,7 @@ class ActuatedLayout(Layout):
 @dataclass(frozen=True, eq=False)
 class SumoScenario:
     name: str
+    conditions: Conditions
     duration: int
     seed: int
     weather: Weather

@@ -1,0 +1,110 @@
+"""An exported controller agrees at every step with the compiled one that was scored."""
+
+import json
+
+import pytest
+from support.data import public_scenario
+from support.exported import POLICY, controller_for, module_from
+
+import tpet
+from tpet.control.vocabulary import JUNCTION_FACTS, PHASE_FACTS
+from tpet.episode.bench import Bench, Traffic
+from tpet.episode.controllers import PolicyController
+from tpet.policy.check import check_policy
+from tpet.scenario.rules import Rules
+from tpet.workflows.jobs import bench_of
+
+
+def readings(simulator, lengths):
+    lanes = {lane: [] for lane in lengths}
+    for name, (lane, position, speed) in simulator.vehicles().items():
+        if lane in lanes:
+            lanes[lane].append((name, lengths[lane] - position, speed))
+    return lanes
+
+
+def as_numbers(facts, declared):
+    return [f.labels.index(facts[n]) if f.labels else facts[n] for n, f in declared.items()]
+
+
+def check_decision(explained, control, scores, number):
+    signal = control.guard.signals[number]
+    own, phases = slice(signal["first_phase"], signal["end_phase"]), explained["phases"]
+    facts = [as_numbers(phase["facts"], PHASE_FACTS) for phase in phases]
+    junction = as_numbers(explained["junction"], JUNCTION_FACTS)
+    assert facts == control.phase_facts[own].tolist()
+    assert junction == control.junction_facts[number].tolist()
+    assert [phase["score"] for phase in phases] == scores[own].tolist()
+    assert [phase["legal"] for phase in phases] == control.guard.phases["legal"][own].tolist()
+    assert explained["chosen"] == signal["current"] - signal["first_phase"]
+
+
+def check_side_by_side(bench, source, controller, duration):
+    names, shown, decisions = [signal.id for signal in controller.layout.signals], [], []
+
+    def step(simulator):
+        shown.append(controller.step(readings(simulator, controller.lanes)))
+        assert not controller.faults
+
+    def each_second(simulator):
+        assert shown[-1] == dict(zip(names, simulator.control.lights()))
+        step(simulator)
+
+    def at_decision(simulator, scores):
+        explained = controller.explain()
+        for number in simulator.control.guard.signals["deciding"].nonzero()[0]:
+            assert explained[names[number]]["time"] == simulator.time
+            check_decision(explained[names[number]], simulator.control, scores, number)
+            decisions.append(explained[names[number]]["chosen"])
+
+    with bench.episode(Traffic(), each_second=each_second) as episode:
+        episode.duration = duration
+        step(episode.simulator)
+        decide = PolicyController("", check_policy(source)).start(episode.control, 0)
+        episode.run(decide, at_decision)
+    assert len(shown) == duration + 1
+    assert len(set(decisions)) > 1
+
+
+def test_the_winner_decides_as_it_did_in_the_archive(run, tmp_path):
+    text = tpet.export(run, tmp_path / "controller.py").read_text(encoding="utf-8")
+    check_side_by_side(bench_of(run), run.winner.source, module_from(text).Controller(), 600)
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        Rules(protocol="paper"),
+        Rules(keep_order=True, max_green=20, interval=3),
+        Rules(max_red=90, detector_range=60, thresholds={"headway": 1.8}),
+        Rules(only=("intersection_1_1",)),
+    ],
+    ids=Rules.describe,
+)
+def test_every_rule_is_kept_alike(rules):
+    bench = Bench([tpet.load_scenario("grid")], rules, None)
+    check_side_by_side(bench, POLICY, controller_for(bench.control(0).layout), 400)
+
+
+@pytest.mark.parametrize("name", ["jinan-1", "atlanta", "cologne-converted", "mixed-fleet"])
+def test_public_networks_are_read_alike(name):
+    bench = Bench([public_scenario(name)], Rules(), None)
+    check_side_by_side(bench, POLICY, controller_for(bench.control(0).layout), 400)
+
+
+def test_explain_gives_plain_words_and_numbers():
+    layout = tpet.load_scenario("single").layout(Rules())
+    controller = controller_for(layout, "def score(phase, junction):\n    return 2 * phase.queue\n")
+    assert controller.explain() == {}
+    (signal,) = layout.signals
+    first, second = (green.lights for green in signal.greens[:2])
+    link = next(k for k, a, b in zip(signal.links, first, second) if a + b == "rG")
+    queue = {layout.lanes[link.lanes[0]].id: [(n, 7.5 * n, 0) for n in range(3)]}
+    controller.step(dict.fromkeys(controller.lanes, ()) | queue)
+    explained = json.loads(json.dumps(controller.explain(), allow_nan=False))[signal.id]
+    chosen = explained["phases"][1]
+    assert (explained["time"], explained["chosen"], explained["fault"]) == (0, 1, None)
+    assert (chosen["lights"], chosen["score"], chosen["legal"]) == (second, 6, True)
+    assert (chosen["facts"]["queue"], chosen["facts"]["queue_urgency"]) == (3, "normal")
+    assert chosen["facts"]["is_current"] is False
+    assert explained["junction"]["queue"] == 3

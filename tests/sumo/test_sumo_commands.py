@@ -1,0 +1,90 @@
+"""The commands take a .sumocfg, and what they export runs under plain TraCI."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support.exported import POLICY, manual_script, printed_figures, run_without_tpet
+
+import tpet
+from tpet.policy.check import check_policy
+from tpet.policy.export import export_source
+from tpet.scenario.rules import Rules
+
+pytest.importorskip("libsumo")
+
+PARKING = (
+    '<flow id="p" from="wc" to="ce" begin="0" end="200" period="40">'
+    '<stop lane="wc_0" endPos="150" duration="30" parking="true"/></flow>'
+    '<flow id="f" from="sc" to="cn" begin="0" end="200" period="4"/>'
+)
+
+
+def command(*words):
+    done = subprocess.run(
+        [sys.executable, "-m", "tpet", *map(str, words)],
+        capture_output=True,
+        text=True,
+        timeout=600,
+        check=False,
+    )
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout) if "--json" in words else done.stdout
+
+
+def check_under_traci(folder, path, duration, expected):
+    from sumo import SUMO_HOME
+
+    output = run_without_tpet(
+        folder,
+        manual_script("traci"),
+        path,
+        duration,
+        packages=["traci", "sumolib"],
+        path=Path(SUMO_HOME, "bin"),
+    )
+    figures = {name: expected[name] for name in ("travel_time", "delay", "finished")}
+    assert printed_figures(output) == pytest.approx(figures, abs=0.006)
+
+
+def test_from_a_configuration_to_a_controller(config, tmp_path):
+    path, run, exported = config("crossings", end=200), tmp_path / "run", tmp_path / "controller.py"
+    (signal,) = command("datasets", "check", path, "--json")["signals"]
+    assert signal["controlled"]
+
+    small = "--generations=1", "--population=3", "--episodes=8", "--workers=1"
+    printed = command("evolve", path, *small, "--out", run)
+    assert "file-plan" in printed
+    assert "actuated" in printed
+    finished = tpet.resume(run, generations=2, workers=1, report=False)
+    assert not finished.winner.critique.costed
+    assert "cost" in command("inspect", run, "--candidate", finished.winner.id)
+
+    command("export", run, "--output", exported)
+    assert "crossing" in exported.read_text(encoding="utf-8").partition("\nimport ")[0]
+    figures = command("evaluate", path, "--policy", exported, "--json")
+    assert figures["backend"] == "sumo"
+    assert figures["delay"] == finished.verdict.rows[0].untouched.delay
+    check_under_traci(tmp_path, path, 200, figures)
+
+
+@pytest.mark.parametrize(
+    ("kind", "options", "only"),
+    [
+        ("sumo-cologne1", {}, ()),
+        ("sumo-cologne8", {}, ("247379907", "26110729")),
+        ("crossings", {"step_length": 0.5}, ()),
+        ("joined", {"time_to_teleport": 8}, ()),
+        ("plain", {"routes": PARKING}, ()),
+    ],
+)
+def test_the_manuals_script_gives_the_figures_of_evaluate(config, tmp_path, kind, options, only):
+    path, exported = config(kind, **options), tmp_path / "controller.py"
+    scenario = tpet.load_scenario(path, duration=200)
+    text = export_source(check_policy(POLICY), scenario.layout(Rules(only=only)), [])
+    exported.write_text(text, encoding="utf-8")
+    result = tpet.evaluate(scenario, exported, only=only)
+    assert bool(result.incidents["teleports"]) == ("time_to_teleport" in options)
+    check_under_traci(tmp_path, path, 200, vars(result))
