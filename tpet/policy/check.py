@@ -75,6 +75,15 @@ def _check_constant(value: ast.AST) -> None:
         )
 
 
+def _check_annotations(statement: ast.stmt) -> None:
+    """Outside a function's body, := would make a variable that outlives each call."""
+    for part in ast.iter_child_nodes(statement):
+        if not isinstance(part, ast.stmt):
+            for node in ast.walk(part):
+                if isinstance(node, ast.NamedExpr):
+                    raise _refuse(node, f"use := only inside a function: {allowed.NO_MEMORY}.")
+
+
 def _check_module(tree: ast.Module) -> None:
     score = None
     for node in tree.body:
@@ -87,6 +96,7 @@ def _check_module(tree: ast.Module) -> None:
                 pass
             case _:
                 raise _refuse(node, "outside functions, write only constants and `import math`.")
+        _check_annotations(node)
     if score is None:
         raise PolicyError("there is no `def score(phase, junction):` at the top level.")
     if len(score.args.posonlyargs + score.args.args) != 2:

@@ -5,6 +5,7 @@ import json
 import math
 import signal
 import sys
+import unicodedata  # noqa: F401 - compiling a name such as λ needs it, too late to open its file
 from array import array
 from typing import Any
 
@@ -49,8 +50,8 @@ def describe(error: BaseException) -> bytes:
 
 def serve() -> None:
     requests, replies = sys.stdin.buffer, sys.stdout.buffer
-    # The worker enforces the time limit. The alarm ends a loop whose worker has died.
-    alarm = getattr(signal, "alarm", lambda _: 0)
+    # The worker enforces the limits. If it dies, Linux ends the child, and on macOS this does.
+    alarm: Any = signal.alarm if sys.platform == "darwin" else lambda _: 0
     policy: Any = None
     while header := requests.read(HEADER.size):
         kind, length = HEADER.unpack(header)

@@ -47,5 +47,7 @@ def readable(value: float) -> float:
 
 
 def size_of(source: str) -> int:
-    """Count the parts of a policy, so that comments and long names cost nothing."""
-    return sum(isinstance(node, ast.expr | ast.stmt) for node in ast.walk(ast.parse(source)))
+    """Count the parts of a policy, so that comments, docstrings and long names cost nothing."""
+    nodes = list(ast.walk(ast.parse(source)))
+    docstrings = sum(isinstance(n, ast.Expr) and isinstance(n.value, ast.Constant) for n in nodes)
+    return sum(isinstance(node, ast.expr | ast.stmt) for node in nodes) - 2 * docstrings

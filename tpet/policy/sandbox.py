@@ -2,7 +2,6 @@
 
 import json
 import logging
-import math
 import os
 import subprocess
 import sys
@@ -10,31 +9,45 @@ import threading
 import time
 import weakref
 from concurrent.futures import Future
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from tpet.errors import PolicyError, TpetError
 from tpet.policy import allowed
+from tpet.policy.allowance import CHECK_SECONDS, Allowance
 from tpet.policy.check import Policy
 from tpet.policy.confinement import system_call_filter
 from tpet.policy.cores import bring_alongside
+from tpet.policy.usage import usage_of
 from tpet.policy.wire import CONFINE, DONE, FAILED, HEADER, LOAD, MAX_REASON_BYTES, SCORE, message
 
-# A policy starts an episode with the first allowance, and each score adds the second, up to it.
-SECONDS_IN_HAND = 3.0
-SECONDS_PER_SCORE = 2e-4
-START_SECONDS = 60.0
-WATCH_SECONDS = 0.1
 KEPT_VARIABLES = ("SYSTEMROOT", "LD_LIBRARY_PATH")  # what Python itself may need to start
-OUT_OF_TIME = "it ran out of time; remove any long loop or huge power."
 LAUNCH = "import sys; sys.path.append(sys.argv[1]); from tpet.policy.child import serve; serve()"
 
 
+def _launch() -> subprocess.Popen[bytes]:
+    python = sys.executable
+    if sys.platform == "win32":
+        python = sys._base_executable  # a virtual environment's own is only a launcher
+    kept = {name: os.environ[name] for name in KEPT_VARIABLES if name in os.environ}
+    return subprocess.Popen(
+        [python, "-P", "-S", "-c", LAUNCH, str(Path(__file__).parents[2])],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        env=kept | {"PYTHONHASHSEED": "0"},  # so that sets have one order in every worker
+        # Either way, Ctrl-C does not reach it and is not taken for the policy's failure.
+        start_new_session=True,
+        creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+    )
+
+
 class Child:
-    """One process, and the thread that started it and watches its deadline."""
+    """One process, and the thread that started it and holds it to its allowance."""
 
     def __init__(self) -> None:
-        self.deadline, self.timed_out = math.inf, False
+        self.allowance, self._ended_because, self._judging = Allowance(), "", threading.Lock()
         started: Future[Any] = Future()
         threading.Thread(target=self._watch, args=(started,), daemon=True).start()
         self.process = started.result()
@@ -42,28 +55,30 @@ class Child:
     def _watch(self, started: Future[Any]) -> None:
         # Linux ends the child when the thread that started it ends, so this one does both jobs.
         try:
-            process = subprocess.Popen(
-                [sys.executable, "-I", "-S", "-c", LAUNCH, str(Path(__file__).parents[2])],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,
-                env={name: os.environ[name] for name in KEPT_VARIABLES if name in os.environ},
-                start_new_session=True,  # so that Ctrl-C is not taken for the policy's failure
-            )
+            process = _launch()
         except OSError as error:
             started.set_exception(TpetError(f"Could not start the policy's process: {error}"))
             return
         started.set_result(process)
         while process.poll() is None:
-            time.sleep(WATCH_SECONDS)
-            if time.monotonic() > self.deadline:
-                self.timed_out = True
-                process.kill()
+            time.sleep(CHECK_SECONDS)
+            with self._judging:
+                usage = usage_of(process.pid)
+                if usage and (cause := self.allowance.overdrawn(usage)):
+                    self._ended_because = cause
+                    process.kill()
+                    return
 
-    def ask(self, kind: int, body: bytes, size: int, seconds: float) -> bytes:
+    def renew(self) -> bool:
+        """Give the next policy its own allowance. Return whether the process can still serve."""
+        with self._judging:
+            self.allowance = Allowance()
+            return not self._ended_because and self.process.poll() is None
+
+    def ask(self, kind: int, body: bytes, size: int) -> bytes:
         """Return an answer of exactly `size` bytes. Nothing that the child sends is trusted."""
         requests, replies = self.process.stdin, self.process.stdout
-        self.deadline = time.monotonic() + seconds
+        self.allowance.waiting = True
         try:
             requests.write(message(kind, body))
             requests.flush()
@@ -75,14 +90,19 @@ class Child:
         except OSError:
             pass
         finally:
-            self.deadline = math.inf
-        if self.timed_out:
-            raise PolicyError(OUT_OF_TIME)
-        raise PolicyError("its process died or stopped answering properly.")
+            self.allowance.waiting = False
+        raise PolicyError(self._ended_because or "its process died or stopped answering properly.")
 
     def close(self) -> None:
         self.process.kill()
         self.process.communicate()
+
+
+@cache
+def _warn_of_no_filter() -> None:
+    logging.getLogger(__name__).warning(
+        "Policies run without a system-call filter. Install libseccomp to add it."
+    )
 
 
 class Sandbox:
@@ -90,43 +110,35 @@ class Sandbox:
 
     def __init__(self) -> None:
         self._child: Child | None = None
-        self._seconds = SECONDS_IN_HAND
         self.filtered = False
 
     def _start(self) -> Child:
+        self.close()
         child = Child()
         self._end_child = weakref.finalize(self, child.close)
         try:
-            self.filtered = child.ask(CONFINE, system_call_filter(), 1, START_SECONDS) == b"\1"
+            self.filtered = child.ask(CONFINE, system_call_filter(), 1) == b"\1"
         except PolicyError as error:
             raise TpetError(f"Could not start the policy's process: {error}") from None
         if sys.platform == "linux" and not self.filtered:
-            logging.getLogger(__name__).warning(
-                "Policies run without a system-call filter. Install libseccomp to add it."
-            )
+            _warn_of_no_filter()
         return child
 
     def load(self, policy: Policy, builtins: frozenset[str] = allowed.BUILTINS) -> None:
-        if self._child is None or self._child.process.poll() is not None:
+        if self._child is None or not self._child.renew():
             self._child = self._start()
         bring_alongside(self._child.process.pid)
-        self._seconds = SECONDS_IN_HAND
         self._ask(LOAD, json.dumps([policy.source, *policy.labels(), list(builtins)]).encode(), 0)
 
     def score(self, facts: bytes, phases: int) -> bytes:
         """Send the facts of one decision, and return a float64 for each phase."""
-        self._seconds = min(self._seconds, SECONDS_IN_HAND) + phases * SECONDS_PER_SCORE
-        started = time.monotonic()
-        scores = self._ask(SCORE, facts, 8 * phases)
-        self._seconds -= time.monotonic() - started
-        if self._seconds < 0:
-            raise PolicyError(OUT_OF_TIME)
-        return scores
+        return self._ask(SCORE, facts, phases)
 
-    def _ask(self, kind: int, body: bytes, size: int) -> bytes:
+    def _ask(self, kind: int, body: bytes, scores: int) -> bytes:
         assert self._child is not None, "load a policy first"
+        self._child.allowance.scores += scores
         try:
-            return self._child.ask(kind, body, size, self._seconds)
+            return self._child.ask(kind, body, 8 * scores)
         except BaseException:
             self.close()
             raise
