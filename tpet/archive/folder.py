@@ -1,9 +1,8 @@
 """A run's folder: made whole or not at all, never overwritten, and written by one process."""
 
-import itertools
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import filelock
@@ -11,6 +10,7 @@ import filelock
 from tpet.archive.store import Store
 from tpet.errors import InputError
 
+RUNS = Path("runs")
 ARCHIVE = "run.sqlite"
 UNFINISHED_ARCHIVE = "run.sqlite.new"
 LOCK = "run.lock"
@@ -19,8 +19,14 @@ KIND = "kind"  # the note that says what a run is: "evolution" or "rl"
 
 
 def unused_folder(stem: str) -> Path:
-    folders = (Path("runs", f"{stem}-{number}") for number in itertools.count(1))
-    return next(folder for folder in folders if not folder.exists())
+    """Make a new, empty folder. Runs that start at the same instant each get their own."""
+    RUNS.mkdir(exist_ok=True)
+    number = 0
+    while True:
+        number += 1
+        with suppress(FileExistsError):
+            (folder := RUNS / f"{stem}-{number}").mkdir()
+            return folder
 
 
 def is_run(folder: Path) -> bool:
@@ -64,6 +70,11 @@ def create_run(folder: Path, kind: str, fill: Callable[[Store], None]) -> None:
 
 
 def _archive_of(folder: Path) -> Path:
+    if (folder / UNFINISHED_ARCHIVE).exists() and not is_run(folder):
+        raise InputError(
+            f"{folder} holds a run that has not begun. If it was stopped, nothing was spent: "
+            "repeat the command that started it."
+        )
     if not is_run(folder):
         raise InputError(f"{folder} is not a run: it has no {ARCHIVE}.")
     return folder / ARCHIVE

@@ -24,7 +24,22 @@ def keep_scenario(folder: Path, number: int, scenario: Scenario) -> KeptScenario
 def reopen_scenario(folder: Path, kept: KeptScenario) -> Scenario:
     from tpet.scenario.loading import open_scenario
 
-    scenario = open_scenario(folder / kept.path, kept.conditions, kept.name)
-    if scenario.fingerprint != kept.fingerprint:
-        raise InputError(f"{(folder / kept.path).parent} has changed since the run began.")
+    path = folder / kept.path
+    changed = f"{path.parent} has changed since the run began."
+    if not path.is_file():
+        raise InputError(f"{changed} It has no {path.name}.")
+    try:
+        scenario = open_scenario(path, kept.conditions, kept.name)
+    except InputError as error:
+        raise InputError(f"{path.parent} no longer loads as it did. {error}") from None
+    # The fingerprint leaves out a config file, which can set the conditions that were left open.
+    if scenario.fingerprint != kept.fingerprint or _set(scenario.conditions) != _set(
+        kept.conditions
+    ):
+        raise InputError(changed)
     return scenario
+
+
+def _set(conditions: Conditions) -> dict[str, object]:
+    """Leaving a condition open is the same as giving it as 0 or false."""
+    return {name: value for name, value in conditions if value}

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import TypeAdapter
+from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from tpet.archive.records import Candidate, Description, Exchange, Generation
 from tpet.errors import InputError, TpetError
@@ -33,11 +33,13 @@ Shape = TypeVar("Shape")
 
 @cache
 def _adapter(shape: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(shape)
+    # Infinity would otherwise be written as null, which does not read back. Pydantic takes
+    # settings for a tuple but not for a dataclass, so each value goes through inside one.
+    return TypeAdapter(tuple[shape], config=ConfigDict(ser_json_inf_nan="constants"))
 
 
 def _json(value: object) -> str:
-    return _adapter(type(value)).dump_json(value).decode()
+    return _adapter(type(value)).dump_json((value,)).decode()[1:-1]
 
 
 class Store:
@@ -45,7 +47,9 @@ class Store:
 
     def __init__(self, path: Path, *, writing: bool = False, new: bool = False) -> None:
         self._path, self._writing, self._lock = path, writing, threading.RLock()
-        mode = "rwc" if new else "rw" if writing else "ro"
+        # Even a reader may have to undo a write that a kill cut short. SQLite falls back to
+        # reading alone if the file is protected.
+        mode = "rwc" if new else "rw"
         with self._guarded():
             address = f"{path.resolve().as_uri()}?mode={mode}"
             self._database = sqlite3.connect(address, uri=True, check_same_thread=False, timeout=30)
@@ -54,6 +58,8 @@ class Store:
             self._check_format()
             if writing:
                 self._database.execute("PRAGMA journal_mode = WAL")
+            elif not new:
+                self._database.execute("PRAGMA query_only = ON")
 
     def _check_format(self) -> None:
         (application,) = self._database.execute("PRAGMA application_id").fetchone()
@@ -61,7 +67,10 @@ class Store:
         if application != APPLICATION_ID:
             raise InputError(f"{self._path} is not a TPET archive.")
         if version != FORMAT:
-            raise InputError(f"{self._path} has format {version}, which needs a newer TPET.")
+            raise InputError(
+                f"{self._path} has format {version}, and this TPET reads format {FORMAT}. "
+                "Open it with the version that wrote it."
+            )
 
     @contextmanager
     def _guarded(self) -> Iterator[None]:
@@ -69,7 +78,11 @@ class Store:
             with self._lock:
                 yield
         except sqlite3.OperationalError as error:
-            raise TpetError(f"{self._path}: {error}. What was stored so far is safe.") from None
+            unwritten = error.sqlite_errorname.startswith("SQLITE_IOERR")
+            raise TpetError(
+                f"{self._path}: {error}.{' Is the disk full?' if unwritten else ''} "
+                "What was stored so far is safe."
+            ) from None
         except sqlite3.DatabaseError as error:
             raise InputError(f"{self._path} cannot be read: {error}.") from None
 
@@ -95,7 +108,13 @@ class Store:
     def _read(self, shape: type[Shape], rest: str, *values: object) -> list[Shape]:
         with self._guarded():
             rows = self._database.execute(f"SELECT body FROM {rest}", values).fetchall()
-        return [_adapter(shape).validate_json(body) for (body,) in rows]  # type: ignore[arg-type]
+        adapter = _adapter(shape)  # type: ignore[arg-type]
+        try:
+            return [adapter.validate_json(f"[{body}]")[0] for (body,) in rows]
+        except ValidationError as error:
+            first = error.errors()[0]
+            place = ".".join(map(str, (rest.split()[0], *first["loc"][1:])))
+            raise InputError(f"{self._path} cannot be read: {place}: {first['msg']}.") from None
 
     def put_note(self, key: str, value: object) -> None:
         """Keep any value that pydantic can write as JSON."""
@@ -143,10 +162,11 @@ class Store:
     def candidates(self, generation: int | None = None) -> list[Candidate]:
         if generation is None:
             return self._read(Candidate, "candidates ORDER BY id")
-        return self._read(Candidate, "candidates WHERE generation = ? ORDER BY id", generation)
+        # Numbers go as text, which SQLite converts, since it cannot be handed a huge one.
+        return self._read(Candidate, "candidates WHERE generation = ? ORDER BY id", str(generation))
 
     def candidate(self, number: int) -> Candidate:
-        found = abs(number) < 2**63 and self._read(Candidate, "candidates WHERE id = ?", number)
+        found = self._read(Candidate, "candidates WHERE id = ?", str(number))
         if not found:
             raise InputError(f"The run has no candidate {number}.")
         return found[0]

@@ -2,6 +2,8 @@
 
 import shlex
 import time
+from contextlib import suppress
+from pathlib import Path
 from typing import Self
 
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
@@ -18,6 +20,10 @@ def _roughly(seconds: float) -> str:
     return f"{seconds / 60:.0f} min" if seconds >= 90 else f"{seconds:.0f} s"
 
 
+def _spent(requests: int, tokens: int) -> str:
+    return f"{requests:,} requests, {tokens:,} tokens"
+
+
 class LiveProgress:
     def __init__(self) -> None:
         self._bar = Progress(
@@ -31,7 +37,8 @@ class LiveProgress:
             refresh_per_second=4,
         )
         self._task = self._bar.add_task("loading", total=None)
-        self._spent, self._total, self._timed, self._since = "", 0, 0, time.monotonic()
+        self._total, self._timed, self._since = 0, 0, time.monotonic()
+        self._paid_run: Run | None = None
 
     def __enter__(self) -> Self:
         self._bar.start()
@@ -39,6 +46,14 @@ class LiveProgress:
 
     def __exit__(self, *_: object) -> None:
         self._bar.stop()
+        if self._paid_run:
+            with suppress(TpetError):  # whatever stopped the run is the error to show
+                say(f"The run has used {self._stored_spending(self._paid_run)}.")
+
+    @staticmethod
+    def _stored_spending(run: Run) -> str:
+        requests, *tokens = run.usage().values()
+        return _spent(requests, sum(tokens))
 
     def began(self, plan: Plan, folder: str, generations_done: int) -> None:
         names, self._total = ", ".join(s.name for s in plan.scenarios), plan.settings.generations
@@ -46,34 +61,37 @@ class LiveProgress:
         if plan.proposer == BUILT_IN:
             say("No --model was given, so the built-in proposer writes the candidates.")
         else:
-            say(f"{plan.proposer}: {plan.requests} requests planned, plus one for each repair.")
-        episodes = plan.episodes_per_generation * self._total
-        say(
-            f"{self._total} generations of {plan.settings.population}, in about {episodes:,} episodes."
-        )
+            self._paid_run = Run(Path(folder))
+            say(f"{plan.proposer}: {plan.requests:,} requests planned, plus one for each repair.")
+            if made := self._paid_run.usage()["requests"]:
+                say(f"{made:,} replies are already stored, and are not asked for again.")
+        episodes, size = plan.episodes_per_generation * self._total, plan.settings.population
+        say(f"{self._total} generations of {size}, in about {episodes:,} episodes.")
         self._bar.update(self._task, total=self._total, completed=max(0, generations_done - 1))
         self._timed, self._since = 0, time.monotonic()
 
     def working(self, activity: str, requests: int, tokens: int) -> None:
-        self._spent = f", {requests} requests, {tokens:,} tokens" if tokens else ""
-        self._bar.update(self._task, description=activity + self._spent)
+        spent = f", {_spent(requests, tokens)}" if self._paid_run else ""
+        self._bar.update(self._task, description=activity + spent)
 
     def finished(self, generation: Generation, best: Candidate) -> None:
         number, fitness = generation.number, generation.fitness[0]
         self._bar.update(self._task, completed=number)
         if number == 0:
             say(
-                f"The best seed is {best.name}. Fitness is the objective as a share of the best classic rule's."
+                f"The best seed is {best.name}. "
+                "Fitness is the objective as a share of the best classic rule's."
             )
             self._since = time.monotonic()
             return
         self._timed += 1
         left = (time.monotonic() - self._since) / self._timed * (self._total - number)
+        leader = f"candidate {best.id}" if best.is_evolved else f"still the seed {best.name}"
         broken = sum(generation.statuses.get(status, 0) for status in ("invalid", "failed"))
         say(
-            f"Generation {number:>2}: fitness {fitness:.3f} (candidate {best.id})"
+            f"Generation {number:>2}: fitness {fitness:.3f} ({leader})"
             + (f", {broken} unusable" if broken else "")
-            + self._spent
+            + (f", {self._stored_spending(self._paid_run)}" if self._paid_run else "")
             + (f", about {_roughly(left)} left" if number < self._total else "")
         )
 

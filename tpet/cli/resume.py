@@ -6,7 +6,7 @@ import typer
 from tpet.cli.options import ADDRESS, LIMITS, WORKERS, option, with_options
 
 LENGTH = {
-    "generations": option(int, "A new, larger total of generations."),
+    "generations": option(int, "A new total of generations, no fewer than are finished."),
     "episodes": option(int, "For a trained agent: a new, larger total of episodes."),
 }
 

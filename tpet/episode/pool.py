@@ -1,24 +1,19 @@
 """Run jobs on a bench in other processes. A job is a function whose first argument is the bench."""
 
-import os
-import signal
 import threading
-import time
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, closing
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 
 from tpet.episode.bench import Bench
-from tpet.errors import PolicyError
+from tpet.episode.worker import NoAnswerError, Worker
+from tpet.errors import PolicyError, TpetError
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 ATTEMPTS = 3
-PARENT_CHECK_SECONDS = 0.2
-# Each worker has one core, and idle maths threads spin on the others'.
-SINGLE_THREADED = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
 
 
 class WorkerDiedError(PolicyError):
@@ -53,59 +48,57 @@ class LocalPool:
     """Each thread drives one process, so that a death takes no other job with it."""
 
     def __init__(self, bench: Bench, workers: int | None) -> None:
-        import loky  # which, unlike multiprocessing, does not run the user's script again
-
-        self._bench, self._closed = bench, False
-        self._threads = ThreadPoolExecutor(workers or loky.cpu_count())
-        self._processes: dict[int, Any] = {}
+        self._bench, self._closed, self._lock = bench, False, threading.Lock()
+        self._threads = ThreadPoolExecutor(workers or _usable_cores())
+        self._workers: dict[int, Worker] = {}
 
     def submit(self, job: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
         return self._threads.submit(self._run, job, args, kwargs)
 
-    def _run(self, job: Callable[..., Result], args: Any, kwargs: Any) -> Result:
-        import loky
-
-        thread = threading.get_ident()
+    def _run(self, job: Callable[..., Any], args: Any, kwargs: Any) -> Any:
         for _ in range(ATTEMPTS):
-            if self._closed:
-                break
-            if thread not in self._processes:
-                self._processes[thread] = loky.ProcessPoolExecutor(
-                    1, initializer=_settle_in, initargs=(os.getpid(),), env=SINGLE_THREADED
-                )
-                self._processes[thread].submit(_keep_bench, self._bench)
+            worker = self._workers.get(threading.get_ident()) or self._start()
             try:
-                result: Result = self._processes[thread].submit(_work, job, args, kwargs).result()
-                return result
-            except loky.process_executor.TerminatedWorkerError:
-                self._processes.pop(thread).shutdown(kill_workers=True)
+                return worker.ask((job, args, kwargs))
+            except NoAnswerError:
+                self._discard()
         raise WorkerDiedError
 
+    def _start(self) -> Worker:
+        """A worker that cannot start is no fault of the job's, so that raises no PolicyError."""
+        for _ in range(ATTEMPTS):
+            with self._lock:
+                if self._closed:
+                    raise CancelledError
+                worker = self._workers[threading.get_ident()] = Worker()
+            try:
+                worker.ask(self._bench)
+                return worker
+            except NoAnswerError:
+                self._discard()
+            except Exception:
+                self._discard()
+                raise
+        raise TpetError("A worker process died each time that it was started.")
+
+    def _discard(self) -> None:
+        with self._lock:
+            self._workers.pop(threading.get_ident()).close()
+            if self._closed:
+                raise CancelledError  # and not a failure, which the archive would remember
+
     def close(self) -> None:
-        self._closed = True
         self._threads.shutdown(wait=False, cancel_futures=True)
-        for process in list(self._processes.values()):
-            process.shutdown(kill_workers=True)
+        with self._lock:
+            self._closed = True
+            for worker in self._workers.values():
+                worker.kill()
         self._threads.shutdown()
+        while self._workers:
+            self._workers.popitem()[1].close()
 
 
-_bench: Bench
+def _usable_cores() -> int:
+    from loky import cpu_count  # which, unlike the standard one, knows a container's share
 
-
-def _settle_in(parent: int) -> None:
-    def leave_with_parent() -> None:
-        while os.getppid() == parent:
-            time.sleep(PARENT_CHECK_SECONDS)
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
-    threading.Thread(target=leave_with_parent, daemon=True).start()
-
-
-def _keep_bench(bench: Bench) -> None:
-    global _bench
-    _bench = bench
-
-
-def _work(job: Callable[..., Result], args: Any, kwargs: Any) -> Result:
-    return job(_bench, *args, **kwargs)
+    return int(cpu_count())

@@ -51,4 +51,7 @@ class Budget:
     def check_time(self) -> None:
         """Raise LimitReachedError if the time is up."""
         if self._max_seconds is not None and time.monotonic() - self._started >= self._max_seconds:
-            raise LimitReachedError(f"Reached the time limit of {self._max_seconds:g} seconds.")
+            raise self.out_of_time()
+
+    def out_of_time(self) -> LimitReachedError:
+        return LimitReachedError(f"Reached the time limit of {self._max_seconds:g} seconds.")

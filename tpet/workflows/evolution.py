@@ -1,17 +1,19 @@
 """Start an evolution, or carry one on."""
 
 import logging
+import shlex
+import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import Field
 
 from tpet.archive.conversation import Conversation
-from tpet.archive.folder import check_unused, unused_folder, writing
+from tpet.archive.folder import check_unused, writing
+from tpet.archive.records import Verdict
 from tpet.archive.scenarios import reopen_scenario
 from tpet.archive.store import Store
 from tpet.episode.bench import Bench
@@ -28,9 +30,9 @@ from tpet.search.plan import BUILT_IN, PLAN, VERDICT, Plan
 from tpet.search.proposer import ModelProposer, Proposer
 from tpet.search.settings import Resources
 from tpet.workflows.inputs import ScenarioSource
-from tpet.workflows.planning import create_evolution, load_bench
+from tpet.workflows.planning import create_evolution, load_bench, with_generations
 from tpet.workflows.runs import Run, open_run
-from tpet.workflows.settings import EvolveSettings, model_settings, part, read_settings
+from tpet.workflows.settings import EvolveSettings, model_settings, read_settings
 
 REPORT = "report.html"
 MAX_THREADS = 256
@@ -56,19 +58,18 @@ def evolve(
     The settings have the names of the command's options, and `config` is a TOML file of them.
     With neither `model` nor `proposer`, the built-in proposer writes the candidates.
     """
-    given = settings | ({"scenarios": scenarios} if scenarios else {})
+    given = settings | {name: v for name, v in (("scenarios", scenarios), ("out", out)) if v}
     chosen = read_settings(EvolveSettings, given, None if config is None else Path(config))
     model = model_settings(chosen)
     if model and proposer:
         raise InputError("Give a model or a proposer, not both.")
-    if out is not None:
-        check_unused(Path(out))
+    if chosen.out is not None:
+        check_unused(chosen.out)
     with _proposing(proposer, model) as writer:
         bench = load_bench(chosen)
-        folder = unused_folder(bench.scenarios[0].name) if out is None else Path(out)
-        create_evolution(folder, chosen, bench, writer.name)
+        folder = create_evolution(chosen, bench, writer.name)
         with writing(folder) as store:
-            _search(open_run(folder), store, bench, writer, part(Resources, chosen), progress)
+            _search(open_run(folder), store, bench, writer, chosen, progress)
     return _finished(folder, report)
 
 
@@ -80,24 +81,39 @@ def resume(
     report: bool = True,
     **settings: Any,
 ) -> Run:
-    """Finish a run as if it had never stopped. `generations` sets a new, larger total."""
+    """Finish a run as if it had never stopped. `generations` sets a new total."""
     chosen, folder = read_settings(ResumeSettings, settings), Path(folder)
-    plan = open_run(folder).plan
-    generations = chosen.generations or plan.settings.generations
-    if generations < plan.settings.generations:
-        raise InputError(f"--generations is the total, and is already {plan.settings.generations}.")
+    run = open_run(folder)
     with writing(folder) as store:
-        if generations == plan.settings.generations and open_run(folder).verdict:
-            return _finished(folder, report and not (folder / REPORT).exists())
+        plan, done = with_generations(run.plan, chosen.generations), len(store.generations()) - 1
+        if plan.settings.generations < done:
+            raise InputError(f"--generations is the total, and the run has finished {done}.")
+        if store.note(f"{VERDICT}/{plan.settings.generations}", Verdict):
+            store.put_note(PLAN, plan)
+        else:
+            _carry_on(folder, store, plan, chosen, proposer, progress)
+    return _finished(folder, report)
+
+
+def _carry_on(
+    folder: Path,
+    store: Store,
+    plan: Plan,
+    chosen: ResumeSettings,
+    proposer: Proposer | None,
+    progress: Progress | None,
+) -> None:
+    model, stored = _model_to_resume(plan, chosen, proposer), not _address_options(chosen)
+    with _proposing(proposer, model, from_run=stored) as writer:
         kept = [*plan.scenarios, *plan.tests]
         bench = Bench([reopen_scenario(folder, each) for each in kept], plan.rules, plan.backends)
-        model = _model_to_resume(plan, chosen, proposer)
-        stored = not (chosen.base_url or chosen.api_key_env)
-        with _proposing(proposer, model, from_run=stored) as writer:
-            longer = plan.settings.model_copy(update={"generations": generations})
-            store.put_note(PLAN, replace(plan, settings=longer))
-            _search(open_run(folder), store, bench, writer, part(Resources, chosen), progress)
-    return _finished(folder, report)
+        store.put_note(PLAN, plan)
+        _search(open_run(folder), store, bench, writer, chosen, progress)
+
+
+def _address_options(chosen: EvolveSettings | ResumeSettings) -> list[str]:
+    given = {"--base-url": chosen.base_url, "--api-key-env": chosen.api_key_env}
+    return [word for flag, value in given.items() if value for word in (flag, value)]
 
 
 def _model_to_resume(
@@ -106,7 +122,7 @@ def _model_to_resume(
     """An address and a key are paired only if the user gives both now."""
     if (proposer.name if proposer else BUILT_IN) != plan.proposer and (proposer or not plan.model):
         raise InputError(f"Resume this run with its own proposer, {plan.proposer!r}.")
-    if plan.model is None or not (chosen.base_url or chosen.api_key_env):
+    if plan.model is None or not _address_options(chosen):
         return plan.model
     if plan.model.base_url and not chosen.base_url:
         raise InputError("Give --base-url as well: a key is never sent to a stored address.")
@@ -129,30 +145,40 @@ def _search(
     store: Store,
     bench: Bench,
     proposer: Proposer,
-    resources: Resources,
+    chosen: EvolveSettings | ResumeSettings,
     progress: Progress | None,
 ) -> None:
     plan, (requests, *tokens) = run.plan, store.usage()
-    limits = resources.request_limit, resources.token_limit, resources.time_limit
+    limits = chosen.request_limit, chosen.token_limit, chosen.time_limit
     budget = Budget(*limits, requests=requests, tokens=sum(tokens))
-    conversation = Conversation(store, budget, resources.concurrency, plan.proposer != BUILT_IN)
+    stop_retrying = proposer.model.close if isinstance(proposer, ModelProposer) else lambda: None
+    paid = plan.proposer != BUILT_IN
+    conversation = Conversation(store, budget, chosen.concurrency, paid, stop_retrying)
     threads = ThreadPoolExecutor(min(MAX_THREADS, max(8, plan.settings.population)))
     if progress:
         progress.began(plan, str(run.folder), len(store.generations()))
     with ExitStack() as cleanup:
         cleanup.callback(threads.shutdown, wait=False, cancel_futures=True)
-        pool = cleanup.enter_context(open_pool(bench, resources.workers, resources.scheduler))
+        pool = cleanup.enter_context(open_pool(bench, chosen.workers, chosen.scheduler))
+        if chosen.time_limit:
+            # The search checks the time at each stage, but not while a request waits to retry.
+            seconds = min(chosen.time_limit, threading.TIMEOUT_MAX)
+            timer = threading.Timer(seconds, conversation.stop, [budget.out_of_time()])
+            cleanup.callback(timer.cancel)
+            timer.start()
         cleanup.callback(conversation.stop, TpetError("The run has stopped."))
         helpers = conversation, budget, Briefing(plan, bench), threads.submit
         try:
             verdict = evolution.evolve(
                 Context(plan, store, bench, pool, proposer, *helpers, progress)
             )
-        except Exception:
-            conversation.drain()  # the requests in flight are paid for
-            logging.getLogger(__name__).info("To carry on: tpet resume %s", run.folder)
+            store.put_note(f"{VERDICT}/{plan.settings.generations}", verdict)
+        except BaseException as error:
+            command = shlex.join(["tpet", "resume", str(run.folder), *_address_options(chosen)])
+            logging.getLogger(__name__).info("Stopping. To carry on: %s", command)
+            if not isinstance(error, KeyboardInterrupt):
+                conversation.drain()  # the requests in flight are paid for
             raise
-    store.put_note(f"{VERDICT}/{plan.settings.generations}", verdict)
 
 
 def _finished(folder: Path, report: bool) -> Run:

@@ -3,9 +3,10 @@
 import math
 import shlex
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from tpet.archive.folder import create_run
+from tpet.archive.folder import create_run, unused_folder
 from tpet.archive.scenarios import keep_scenario
 from tpet.archive.store import Store
 from tpet.caf.patterns import read_patterns
@@ -25,7 +26,7 @@ from tpet.workflows.inputs import as_controller, as_scenario
 from tpet.workflows.runs import open_run
 from tpet.workflows.settings import EvolveSettings, model_settings, part
 
-NOT_IN_COMMAND = {"scenarios", "base_url", "api_key_env", *Resources.model_fields}
+NOT_IN_COMMAND = {"scenarios", "out", "base_url", "api_key_env", *Resources.model_fields}
 
 
 def load_bench(settings: EvolveSettings) -> Bench:
@@ -39,7 +40,8 @@ def load_bench(settings: EvolveSettings) -> Bench:
     return bench
 
 
-def create_evolution(folder: Path, settings: EvolveSettings, bench: Bench, proposer: str) -> None:
+def create_evolution(settings: EvolveSettings, bench: Bench, proposer: str) -> Path:
+    """Make the run's folder, once nothing is left that could refuse it, and return it."""
     for overlay in filter(None, (settings.seeds, settings.prompts, settings.patterns)):
         if not overlay.is_dir():
             raise InputError(f"{overlay} is not a folder.")
@@ -47,6 +49,7 @@ def create_evolution(folder: Path, settings: EvolveSettings, bench: Bench, propo
     seeds, descriptions = _seeds(settings), _descriptions(settings, Prompts(prompts))
     trained = len(bench.scenarios) - len(settings.test)
     usual = min(EPISODES_PER_GENERATION[backend] for backend in bench.backends[:trained])
+    folder = settings.out or unused_folder(bench.scenarios[0].name)
 
     def fill(store: Store) -> None:
         kept = tuple(keep_scenario(folder, n, each) for n, each in enumerate(bench.scenarios))
@@ -70,6 +73,22 @@ def create_evolution(folder: Path, settings: EvolveSettings, bench: Bench, propo
         store.put_note(PLAN, plan)
 
     create_run(folder, "evolution", fill)
+    return folder
+
+
+def with_generations(plan: Plan, generations: int | None) -> Plan:
+    """Return the plan of a run that had asked for this total from the start."""
+    if generations is None or generations == plan.settings.generations:
+        return plan
+    changes = {"generations": generations}
+    if plan.settings.episodes:
+        changes["episodes"] = plan.episodes_per_generation * generations
+    words = shlex.split(plan.command)
+    for name, value in changes.items():
+        at = words.index(f"--{name}") if f"--{name}" in words else len(words)
+        words[at : at + 2] = f"--{name}", str(value)
+    settings = plan.settings.model_copy(update=changes)
+    return replace(plan, settings=settings, command=shlex.join(words))
 
 
 def _prompts(overlay: Path | None) -> dict[str, str]:
@@ -130,7 +149,7 @@ def _command(settings: EvolveSettings, scenarios: Sequence[Scenario]) -> str:
         if isinstance(value, bool):
             words.append(f"--{flag}" if value else f"--no-{flag}")
         elif isinstance(value, dict):
-            words += f"--{flag}", ",".join(f"{key}={number:g}" for key, number in value.items())
+            words += f"--{flag}", ",".join(f"{key}={number:.15g}" for key, number in value.items())
         else:
             for each in value if isinstance(value, tuple) else [value]:
                 is_path = name in ("test", "start") and isinstance(each, str)

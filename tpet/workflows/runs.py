@@ -96,6 +96,7 @@ class Run:
 
 
 def open_run(folder: str | Path) -> Run:
-    if run_kind(Path(folder)) != "evolution":
-        raise InputError(f"{folder} is a trained agent's run, not an evolution.")
+    if (kind := run_kind(Path(folder))) != "evolution":
+        held = "a trained agent's run" if kind == "rl" else f"a run of {kind}"
+        raise InputError(f"{folder} is {held}, not an evolution.")
     return Run(Path(folder))

@@ -14,7 +14,8 @@ from tpet.scenario.rules import Rules
 from tpet.search.settings import Resources, SearchSettings
 
 Part = TypeVar("Part", bound=BaseModel)
-PATH_SETTINGS = ("scenarios", "test", "start", "seeds", "prompts", "patterns", "from_run")
+PATHS = ("out", "seeds", "prompts", "patterns", "from_run")
+NAMES_OR_PATHS = ("scenarios", "test", "start")
 
 
 class EpisodeSettings(Rules, Conditions):
@@ -27,6 +28,7 @@ class ModelOptions(ModelSettings):
 
 class EvolveSettings(EpisodeSettings, SearchSettings, Resources, ModelOptions):
     scenarios: tuple[Any, ...] = ()
+    out: Path | None = None
     test: tuple[Any, ...] = ()
     start: tuple[str | Path, ...] = ()  # policies to start from, beside the classic rules
     from_run: Path | None = None
@@ -57,7 +59,9 @@ def read_settings(kind: type[Part], given: Mapping[str, Any], config: Path | Non
     if config is not None:
         from_file = parse_toml(read_text(config), config)
         validate(kind, from_file, config)
-        for name in from_file.keys() & PATH_SETTINGS:
+        for name in from_file.keys() & PATHS:
+            from_file[name] = config.parent / from_file[name]
+        for name in from_file.keys() & NAMES_OR_PATHS:
             from_file[name] = _beside(config.parent, from_file[name])
     return validate(kind, from_file | dict(given), "settings")
 

@@ -1,0 +1,108 @@
+"""A process that holds a bench and runs jobs on it, one at a time.
+
+The standard pools run the user's script again in each worker. Loky's import from the current
+folder, where a policy named random.py would be run unconfined. So this is a plain subprocess.
+"""
+
+import os
+import pickle
+import queue
+import subprocess
+import sys
+import threading
+import traceback
+from contextlib import suppress
+from typing import IO, Any
+
+import cloudpickle
+
+from tpet.errors import TpetError
+from tpet.policy.confinement import end_with_parent
+
+LAUNCH = "import sys; sys.path[:] = sys.argv[1:]; from tpet.episode.worker import serve; serve()"
+# Each worker has one core, and idle maths threads spin on the others'.
+SINGLE_THREADED = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
+
+
+class NoAnswerError(Exception):
+    """The worker has died."""
+
+
+class Worker:
+    """The parent's side. On Linux the process ends with the thread that made this."""
+
+    def __init__(self) -> None:
+        self._process: Any = subprocess.Popen(
+            [sys.executable, "-P", "-c", LAUNCH, *map(str, sys.path)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | SINGLE_THREADED,
+            # Either way, it is the parent that decides what Ctrl-C means.
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+        )
+
+    def ask(self, request: object) -> Any:
+        """Send the bench, or after that a job with its arguments. Raise what the worker raised."""
+        packed = cloudpickle.dumps(request)
+        try:
+            _send(self._process.stdin, packed)
+            answer = pickle.load(self._process.stdout)
+        except (OSError, EOFError, pickle.UnpicklingError):
+            raise NoAnswerError from None
+        result, error = pickle.loads(answer)
+        if error is not None:
+            raise error
+        return result
+
+    def kill(self) -> None:
+        self._process.kill()
+
+    def close(self) -> None:
+        self.kill()
+        with suppress(OSError), self._process:  # closes the pipes, and waits
+            pass
+
+
+def _send(pipe: IO[bytes], packed: bytes) -> None:
+    """Messages are pickled twice, so that one that cannot be loaded leaves the pipe in step."""
+    pickle.dump(packed, pipe)
+    pipe.flush()
+
+
+def _listen(pipe: IO[bytes], requests: queue.SimpleQueue[bytes]) -> None:
+    try:
+        while True:
+            requests.put(pickle.load(pipe))
+    finally:
+        os._exit(0)  # the parent has gone, so the job in hand is not wanted
+
+
+def _failure(error: Exception) -> bytes:
+    if not isinstance(error, TpetError):
+        error.add_note(f"In the worker:\n{''.join(traceback.format_exception(error))}")
+    return bytes(cloudpickle.dumps((None, error)))
+
+
+def serve() -> None:
+    end_with_parent()
+    incoming, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    # What a job or a simulator reads or prints must not touch the pipes.
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(incoming, requests), daemon=True).start()
+    bench, has_bench = None, False
+    while True:
+        try:
+            request, result = pickle.loads(requests.get()), None
+            if has_bench:
+                job, args, kwargs = request
+                result = job(bench, *args, **kwargs)
+            else:
+                bench, has_bench = request, True
+            answer = cloudpickle.dumps((result, None))
+        except Exception as error:  # noqa: BLE001 - the parent raises it
+            answer = _failure(error)
+        sys.stdout.flush()
+        _send(answers, answer)
