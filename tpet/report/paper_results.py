@@ -42,6 +42,7 @@ class Measurement:
 
     metrics: Metrics | None  # None if an evolution wrote no valid policy
     fitness: tuple[float, ...] = ()  # of the best survivor of each generation, from 0
+    tuned: int | None = None  # candidates whose constants were fitted
     replies: int | None = None
     invalid_replies: int | None = None
 

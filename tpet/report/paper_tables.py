@@ -8,6 +8,7 @@ from tpet.search.plan import BUILT_IN
 
 SHOWN = ("att", "aql", "awt", "travel_time", "finished")
 TEXT_COLUMNS = ("method", "figures", "proposer", "tuning")
+COUNTS = ("tuned", "replies", "invalid_replies")
 ABLATIONS = ("without SSA", "without CAF")
 SECONDS_PER_REPLY = 10  # a guess: nothing is known of a model before it is asked
 
@@ -51,8 +52,10 @@ def _notes(rows: Sequence[Result]) -> Iterator[str]:
         if replies := sum(each.replies or 0 for each in runs):
             invalid = sum(each.invalid_replies or 0 for each in runs)
             yield f"{row.method}: {invalid:,} of {replies:,} replies were invalid (phase kept)."
-        if failed := len(runs) - row.runs:
+        if failed := sum(each.metrics is None for each in runs):
             yield f"{row.method}: {failed} of {len(runs)} runs wrote no valid policy."
+        if row.tuning and (idle := sum(not each.tuned for each in runs)):
+            yield f"{row.method}: {idle} of {len(runs)} runs had no episodes or constants to tune."
 
 
 def _labels(row: Result) -> dict[str, object]:
@@ -72,7 +75,8 @@ def result_records(rows: Sequence[Result]) -> list[dict[str, object]]:
         | {"runs": row.runs}
         | {name: row.mean.get(name) for name in FIGURES}
         | {f"{name}_sd": row.sd.get(name) for name in FIGURES}
-        | {name: total(row, name) for name in ("replies", "invalid_replies")}
+        | {name: total(row, name) for name in COUNTS}
+        | {"quoted_from": published()["paper"] if row.status == "published" else None}
         for row in rows
     ]
 
@@ -82,7 +86,7 @@ def run_records(rows: Sequence[Result]) -> list[dict[str, object]]:
         _labels(row)
         | {"run": run, "status": "measured" if each.metrics else "no valid policy"}
         | {name: getattr(each.metrics, name, None) for name in FIGURES}
-        | {"replies": each.replies, "invalid_replies": each.invalid_replies}
+        | {name: getattr(each, name) for name in COUNTS}
         for row in rows
         for run, each in row.measurements.items()
     ]

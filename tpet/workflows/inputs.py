@@ -77,7 +77,7 @@ def listed(given: Item | Iterable[Item] | None) -> list[Item]:
     """Take one thing, several or none."""
     if isinstance(given, Iterable) and not isinstance(given, str | bytes):
         return list(given)
-    return [] if given is None else [given]  # type: ignore[list-item]
+    return [] if given is None else [given]
 
 
 def labelled_scenarios(

@@ -32,7 +32,7 @@ from tpet.workflows.settings import part
 
 Say = Callable[[str], None]
 REPORT_SECONDS = 300  # of simulated time, between LLMLight's lines of progress
-TO_RESUME = {"workers", "scheduler", "concurrency", "base_url", "api_key_env"}
+TO_RESUME = {"generations", "workers", "scheduler", "concurrency", "base_url", "api_key_env"}
 
 
 class Runner:
@@ -64,7 +64,6 @@ class Runner:
         settings, (requests, tokens) = self._settings, self._spent()
         limits = settings.request_limit, settings.token_limit, self._seconds_left()
         budget = Budget(*limits, requests=requests, tokens=tokens)
-        conversation = Conversation(self._store, budget, settings.concurrency)
         prompts = Prompts({f"{TEMPLATE}.j2": self._store.note(PROMPT, str) or ""})
         threads = ThreadPoolExecutor(settings.concurrency)
 
@@ -73,6 +72,9 @@ class Runner:
                 self._say(f"  {second:,} s simulated, {budget.requests:,} requests in all")
 
         with closing(open_model(part(ModelSettings, settings))) as model:
+            conversation = Conversation(
+                self._store, budget, settings.concurrency, True, model.close
+            )
             controller = LLMLight(model, conversation, prompts, threads, job.key, report)
             try:
                 metrics = play(self._study.bench, controller, Traffic(job.scenario))
@@ -81,7 +83,9 @@ class Runner:
                 raise
             finally:
                 threads.shutdown(wait=False, cancel_futures=True)
-        return Measurement(metrics, (), controller.replies, controller.invalid_replies)
+        return Measurement(
+            metrics, replies=controller.replies, invalid_replies=controller.invalid_replies
+        )
 
     def _evolved(self, job: Job) -> Measurement:
         study, folder = self._study, self._study.evolution_folder(job)
@@ -96,8 +100,11 @@ class Runner:
                 settings |= {"ssa": job.method.ssa, "caf": job.method.caf}
                 run = evolution.evolve(source, out=folder, progress=progress, **settings)
         rows = run.verdict.rows if run.verdict else ()
-        fitness = tuple(each.fitness[0] for each in run.generations())
-        return Measurement(rows[0].untouched if rows else None, fitness)
+        fitness = tuple(
+            each.fitness[0] for each in run.generations()[: self._settings.generations + 1]
+        )
+        tuned = sum(each.operator == "tuning" for each in run.candidates())
+        return Measurement(rows[0].untouched if rows else None, fitness, tuned)
 
     def _seconds_left(self) -> float | None:
         limit = self._settings.time_limit
