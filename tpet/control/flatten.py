@@ -63,7 +63,8 @@ def round_times(signal: Signal, keep_order: bool) -> tuple[int, int, int]:
     change = max((change_seconds(c) for g in signal.greens for c in g.changes), default=0)
     turn = change + max((green.min_green for green in signal.greens), default=0)
     turns = len(signal.greens) if keep_order else len(set(rescue_phases(signal).values()))
-    return change, turn, turns * turn + change
+    # A link waits for the phase on show and for the others' turns, but never for its own.
+    return change, turn, max(0, min(turns, len(signal.greens) - 1)) * turn + change
 
 
 class FlatLayout:

@@ -31,11 +31,16 @@ def download(name: str) -> Path:
         try:
             pooch.retrieve(url, f"sha256:{source['sha256']}", fname=file, path=folder)
         except (OSError, ValueError) as error:
-            cause = (
-                "its checksum is wrong" if isinstance(error, ValueError) else type(error).__name__
-            )
             raise InputError(
-                f"Could not download {url} ({cause}). If you have the files, put them in "
+                f"Could not download {url} ({_cause(error)}). If you have the files, put them in "
                 f"$TPET_DATA_DIR/{name}/ as {' and '.join(entry['files'])}."
             ) from None
     return folder
+
+
+def _cause(error: Exception) -> str:
+    if (response := getattr(error, "response", None)) is not None:
+        return f"HTTP {response.status_code}"
+    if isinstance(error, OSError):
+        return error.strerror or type(error).__name__
+    return "its checksum is wrong"

@@ -6,25 +6,28 @@ import zlib
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
+
+import numpy as np
 
 from tpet.control.layout import Green, Lane, Layout, Link, Signal, Stage
 from tpet.errors import InputError
 from tpet.scenario import suspects
 from tpet.scenario.base import DEFAULT_DURATION, Conditions, Drawing
 from tpet.scenario.demand import Demand, VehicleKind, build_demand
-from tpet.scenario.files import parse_json, validate
+from tpet.scenario.files import parse_json, validate, without_collecting
 from tpet.scenario.layouts import Upstream, assemble_layout, is_controlled
 from tpet.scenario.network import Junction, Network, RoadLink, build_network
 from tpet.scenario.phases import lights_text, paper_greens, responsive_greens
 from tpet.scenario.rules import Mode, Rules
-from tpet.scenario.schema import FlowEntry, Roadnet
+from tpet.scenario.schema import FlowEntry, Flows, Roadnet
 from tpet.scenario.weather import Weather, weather_named
 
 
 class SourceFile(NamedTuple):
     origin: str
     content: bytes
+    trusted: Any = None  # what a generator wrote it from, which saves parsing it again
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +38,7 @@ class CityFlowScenario:
     conditions: Conditions
     fingerprint: str
     packed_files: dict[str, bytes]
+    notes: tuple[str, ...] = ()  # about its config file
 
     @property
     def duration(self) -> int:
@@ -70,6 +74,9 @@ class CityFlowScenario:
         network = self.network
         lanes = [Lane(lane.id, lane.length, lane.speed) for lane in network.lanes]
         signals = [self._signal(network.junctions[n], rules, mode) for n in network.signals()]
+        for signal in signals:
+            if mode != "file-plan" and signal.id in rules.only and not signal.greens:
+                raise InputError(f"Signal {signal.id!r} has only one real green to choose from.")
         return assemble_layout(lanes, signals, self._upstream(), rules)
 
     def _signal(self, junction: Junction, rules: Rules, mode: Mode) -> Signal:
@@ -107,23 +114,37 @@ class CityFlowScenario:
 
     def describe_demand(self) -> str:
         demand = self.demand
+        trips = demand.trips[demand.is_valid()]
+        last = trips["depart"][-1]
+        routes, kinds = (len(np.unique(trips[column])) for column in ("route", "kind"))
         return (
-            f"{int(demand.is_valid().sum()):,} trips in {demand.duration:,} s, on "
-            f"{sum(map(bool, demand.routes)):,} routes, with {len(demand.kinds)} vehicle type(s)"
+            f"{len(trips):,} trips in {demand.duration:,} s, the last at {last:,} s, on "
+            f"{routes:,} routes, with {kinds} vehicle type(s)"
         )
 
     def warnings(self) -> list[str]:
-        return suspects.in_demand(self.demand, self.network) + suspects.in_signals(self.network)
+        network = self.network
+        return [
+            *self.notes,
+            *suspects.in_demand(self.demand, network),
+            *suspects.in_network(network),
+        ]
 
 
-def _parse(roadnet: SourceFile, flow: SourceFile) -> tuple[Roadnet, list[FlowEntry]]:
-    roads: Any = parse_json(roadnet.content, roadnet.origin)
-    flows: Any = parse_json(flow.content, flow.origin)
-    if isinstance(roads, list):
-        raise InputError(f"{roadnet.origin}: a list, as in a flow file. Are the files swapped?")
-    if isinstance(flows, dict) and "roads" in flows:
-        raise InputError(f"{flow.origin}: a roadnet, not a flow file. Are the files swapped?")
-    return validate(Roadnet, roads, roadnet.origin), validate(list[FlowEntry], flows, flow.origin)
+def _read_network(file: SourceFile) -> Network:
+    data = parse_json(file.content, file.origin)
+    if isinstance(data, list):
+        raise InputError(f"{file.origin}: a list, as in a flow file. Are the files swapped?")
+    return build_network(validate(Roadnet, data, file.origin), file.origin)
+
+
+def _read_flows(file: SourceFile) -> list[FlowEntry]:
+    if file.trusted is not None:
+        return cast(list[FlowEntry], file.trusted)
+    data = parse_json(file.content, file.origin)
+    if isinstance(data, dict) and "roads" in data:
+        raise InputError(f"{file.origin}: a roadnet, not a flow file. Are the files swapped?")
+    return validate(cast(type[list[FlowEntry]], Flows), data, file.origin)
 
 
 def _in_weather(kind: VehicleKind, weather: Weather) -> VehicleKind:
@@ -138,12 +159,12 @@ def _in_weather(kind: VehicleKind, weather: Weather) -> VehicleKind:
     )
 
 
+@without_collecting()
 def read_cityflow(
     name: str, roadnet: SourceFile, flow: SourceFile, conditions: Conditions
 ) -> CityFlowScenario:
     weather = weather_named(conditions.weather)
-    roads, flows = _parse(roadnet, flow)
-    network = build_network(roads, roadnet.origin)
+    network, flows = _read_network(roadnet), _read_flows(flow)
     network.lanes = [lane._replace(speed=lane.speed * weather.speed) for lane in network.lanes]
     duration = conditions.duration or DEFAULT_DURATION
     seed = conditions.traffic_seed or 0

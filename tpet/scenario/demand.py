@@ -1,19 +1,21 @@
 """The trips that a flow file emits, and samples of them."""
 
-import math
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import NamedTuple
+from functools import cache, cached_property
+from itertools import chain
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tpet.errors import InputError
 from tpet.scenario.network import Network
-from tpet.scenario.routing import Router
+from tpet.scenario.routing import Route, Router
 from tpet.scenario.schema import FlowEntry, VehicleEntry
 
 MAX_TRIPS = 5_000_000
+MAX_ROAD_VISITS = 100_000_000  # the roads of every trip's route, added up
 MAX_SHIFT = 30
 VOLUME_SPREAD = 0.05
 
@@ -38,11 +40,11 @@ VEHICLE_KEYS = tuple(VehicleEntry.__annotations__)
 @dataclass(frozen=True)
 class Demand:
     trips: NDArray[np.void]  # in order of emission
-    routes: list[tuple[int, ...]]  # every road of each route; none if it is invalid
+    routes: list[Route]  # every road of each route; none if it is invalid
     kinds: list[VehicleKind]
     seed: int
     duration: int
-    late_entries: int  # flow entries that are still to emit when the episode ends
+    late_trips: int  # due after the episode ends; a flow with no end counts only if it starts late
 
     def is_valid(self) -> NDArray[np.bool_]:
         valid = np.array([bool(route) for route in self.routes], dtype=np.bool_)
@@ -71,46 +73,79 @@ class Demand:
         return replace(self, trips=trips, seed=int(random.integers(2**31)))
 
 
-def emission_steps(interval: float, first: int, last: int) -> list[int]:
-    steps, counter = [], interval
-    for step in range(first, last + 1):
+def emission_steps(interval: float, last: int) -> list[int]:
+    """Return the steps, from 0 to `last`, in which CityFlow's counter emits a vehicle."""
+    steps, counter, step = [], interval, 0
+    while step <= last:
         while counter >= interval:
             steps.append(step)
             counter -= interval
-        counter += 1
+        # A stride that at most doubles the counter rounds just as single steps would.
+        stride = max(1, int(min(counter, interval - counter)))
+        counter += stride
+        step += stride
     return steps
+
+
+def _routes(flows: list[FlowEntry], network: Network, origin: object) -> tuple[list[Route], Any]:
+    """Return the distinct routes, and the number of each entry's."""
+    road_number = {road.id: n for n, road in enumerate(network.roads)}.__getitem__
+    known: dict[Route, int] = {}
+    numbers = []
+    for entry, flow in enumerate(flows):
+        try:
+            numbers.append(known.setdefault(tuple(map(road_number, flow["route"])), len(known)))
+        except KeyError as error:
+            raise InputError(f"{origin}: [{entry}].route: unknown road {error}.") from None
+    return Router(network).complete(list(known)), np.array(numbers, np.int64)
+
+
+def _refuse_first(wrong: NDArray[np.bool_], origin: object, cause: str) -> None:
+    if wrong.any():
+        raise InputError(f"{origin}: [{wrong.argmax()}]{cause}.")
+
+
+def _emissions(
+    flows: list[FlowEntry], route_lengths: Any, duration: int, origin: object
+) -> tuple[Any, list[list[int]], int]:
+    """Return each entry's first step, its steps counted from there, and the late trips."""
+    interval = np.array([flow["interval"] for flow in flows], np.float64)
+    start = np.array([flow.get("startTime", 0) for flow in flows], np.float64)
+    end = np.array([flow.get("endTime", -1) for flow in flows], np.float64)
+    endless, valid, first = end == -1, route_lengths > 0, np.maximum(0, np.ceil(start))
+    backwards = ~endless & (end < np.maximum(0, start))
+    _refuse_first(backwards, origin, ".endTime: it is negative, or before its startTime")
+    last = np.maximum(first, np.where(endless, duration - 1, np.floor(end)))
+    last = np.where(valid, last, first)  # an invalid entry emits in one step only
+    span = np.clip(np.minimum(last, duration - 1) - first, -1, None)
+    with np.errstate(over="ignore"):
+        due = np.where(span < 0, 0, 1 + np.floor(span / interval))
+        ever = 1 + np.floor(np.minimum((last - first) / interval, 1e18))
+        too_many = due.cumsum() > MAX_TRIPS
+    _refuse_first(too_many, origin, f": more than the limit of {MAX_TRIPS:,} trips")
+    too_long = (due * route_lengths).cumsum() > MAX_ROAD_VISITS
+    _refuse_first(
+        too_long, origin, f": the trips drive over the limit of {MAX_ROAD_VISITS:,} roads"
+    )
+    steps = map(cache(emission_steps), interval.tolist(), span.astype(np.int64).tolist())
+    return np.minimum(first, duration), list(steps), int((ever - due)[valid].sum())
 
 
 def build_demand(
     flows: list[FlowEntry], network: Network, *, seed: int, duration: int, origin: object
 ) -> Demand:
-    router, road_numbers = Router(network), {road.id: n for n, road in enumerate(network.roads)}
-    route_numbers: dict[tuple[str, ...], int] = {}
-    kind_numbers: dict[tuple[object, ...], int] = {}
-    routes: list[tuple[int, ...]] = []
-    trips: list[tuple[int, ...]] = []
-    late = 0
-    for entry, flow in enumerate(flows):
-        route = route_numbers.setdefault(tuple(flow["route"]), len(routes))
-        if route == len(routes):
-            for name in flow["route"]:
-                if name not in road_numbers:
-                    raise InputError(f"{origin}: [{entry}].route: unknown road {name!r}.")
-            routes.append(router.roads([road_numbers[name] for name in flow["route"]]))
-        values = tuple(map(flow["vehicle"].get, VEHICLE_KEYS))
-        kind = kind_numbers.setdefault(values, len(kind_numbers))
-        first, end = max(0, math.ceil(flow.get("startTime", 0))), flow.get("endTime", -1)
-        if end != -1 and end < flow.get("startTime", 0):
-            raise InputError(f"{origin}: [{entry}].endTime: {end:g} is before its startTime.")
-        late += max(first, end) >= duration
-        last = duration - 1 if end == -1 else min(max(first, math.floor(end)), duration - 1)
-        if not routes[route]:
-            last = min(last, first)
-        if len(trips) + (last - first) / flow["interval"] > MAX_TRIPS:
-            raise InputError(f"{origin}: [{entry}]: more than the limit of {MAX_TRIPS:,} trips.")
-        steps = emission_steps(flow["interval"], first, last)
-        trips.extend((step, entry, serial, route, kind) for serial, step in enumerate(steps))
-    table = np.array(trips, dtype=TRIP)
-    kinds = [VehicleKind._make(values) for values in kind_numbers]
-    order = np.argsort(table["depart"], kind="stable")
-    return Demand(table[order], routes, kinds, seed, duration, late)
+    routes, route_numbers = _routes(flows, network, origin)
+    lengths = np.array([len(route) for route in routes], np.int64)[route_numbers]
+    first, steps, late = _emissions(flows, lengths, duration, origin)
+    kinds: dict[tuple[float, ...], int] = {}
+    values = map(itemgetter(*VEHICLE_KEYS), map(itemgetter("vehicle"), flows))
+    kind_numbers = np.array([kinds.setdefault(each, len(kinds)) for each in values], np.int64)
+    counts = np.array([len(each) for each in steps], np.int64)
+    entries = np.repeat(np.arange(len(flows)), counts)
+    trips = np.zeros(len(entries), TRIP)
+    trips["depart"] = first[entries] + np.fromiter(chain.from_iterable(steps), np.int64)
+    trips["serial"] = np.arange(len(entries)) - (counts.cumsum() - counts)[entries]
+    trips["entry"], trips["route"] = entries, route_numbers[entries]
+    trips["kind"] = kind_numbers[entries]
+    order = np.argsort(trips["depart"], kind="stable")
+    return Demand(trips[order], routes, list(map(VehicleKind._make, kinds)), seed, duration, late)

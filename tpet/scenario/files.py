@@ -1,7 +1,11 @@
 """Read a JSON or TOML file into a checked shape, or say where it is wrong."""
 
+import gc
 import json
+import re
 import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -10,7 +14,20 @@ from pydantic import TypeAdapter, ValidationError
 from tpet.errors import InputError, nearest
 
 MAX_FILE_BYTES = 1 << 30
+HALF_A_VALUE = re.compile(r"[\w.+-]{0,5}")
 Shape = TypeVar("Shape")
+
+
+@contextmanager
+def without_collecting() -> Iterator[None]:
+    """Pause the cycle collector, which would walk a large file's objects over and over."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def read_bytes(path: Path) -> bytes:
@@ -33,8 +50,10 @@ def parse_json(content: bytes, origin: object) -> Any:
     try:
         return json.loads(content)
     except json.JSONDecodeError as error:
-        cut_off = error.pos >= len(error.doc.rstrip()) or error.msg.startswith("Unterminated")
-        cause = "the file is cut off" if cut_off else error.msg
+        rest = error.doc[error.pos :].strip()
+        # Half a string, number or keyword is all that is left.
+        cut_off = error.msg.startswith("Unterminated") or HALF_A_VALUE.fullmatch(rest)
+        cause = "the file is empty or cut off" if cut_off else error.msg
         place = f"line {error.lineno}, column {error.colno}"
         raise InputError(f"{origin}: not valid JSON at {place}: {cause}.") from None
     except (ValueError, RecursionError) as error:
@@ -44,7 +63,7 @@ def parse_json(content: bytes, origin: object) -> Any:
 def parse_toml(text: str, origin: object) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{origin}: not valid TOML: {error}.") from None
 
 

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from tpet.resources import DATASETS
 from tpet.scenario.base import MAX_DURATION
-from tpet.scenario.demand import MAX_TRIPS
+from tpet.scenario.demand import MAX_ROAD_VISITS, MAX_TRIPS
 from tpet.scenario.files import parse_toml, read_text, validate
 
 Node = tuple[int, int]
@@ -42,9 +42,15 @@ class GridSpec(BaseModel):
 
     @model_validator(mode="after")
     def _within_limits(self) -> Self:
-        hourly = sum(self.rates.values()) * max(self.rows, self.columns)
-        if hourly * self.duration / 3600 > MAX_TRIPS:
+        trips = visits = 0.0
+        for side, rate in self.rates.items():
+            gates, across = (self.rows, self.columns)[:: 1 if HEADINGS[side][0] else -1]
+            from_side = rate * gates * self.duration / 3600
+            trips, visits = trips + from_side, visits + from_side * (across + 1)
+        if trips > MAX_TRIPS:
             raise ValueError(f"these rates give more than the limit of {MAX_TRIPS:,} trips")
+        if visits > MAX_ROAD_VISITS:
+            raise ValueError(f"these trips drive over the limit of {MAX_ROAD_VISITS:,} roads")
         return self
 
     def has_signal(self, node: Node) -> bool:
@@ -127,14 +133,28 @@ def generate_roadnet(spec: GridSpec) -> dict[str, Any]:
     return {"intersections": intersections, "roads": roads}
 
 
-def _wander(spec: GridSpec, node: Node, way: int, chance: random.Random) -> list[str]:
+def _roads_ahead(spec: GridSpec) -> dict[str, list[str]]:
+    """Return, for each road that ends at a signal, the road that leaves there in each way."""
+    return {
+        _road_id(start, way): [_road_id(_beyond(start, way), onward) for onward in range(4)]
+        for start, way in _roads(spec)
+        if spec.has_signal(_beyond(start, way))
+    }
+
+
+def _wander(
+    spec: GridSpec, ahead: dict[str, list[str]], road: str, way: int, chance: random.Random
+) -> list[str]:
     """Return a route from the edge of the map that turns at random but never doubles back."""
-    route, turned = [_road_id(node, way)], 0
-    while spec.has_signal(node := _beyond(node, way + turned)):
+    route, turned, left, right = [road], 0, spec.left_share, 1 - spec.right_share
+    while onward := ahead.get(road):
         draw = chance.random()
-        turn = 1 if draw < spec.left_share else -1 if draw > 1 - spec.right_share else 0
-        turned = max(-1, min(1, turned + turn))
-        route.append(_road_id(node, way + turned))
+        if draw < left and turned < 1:
+            turned += 1
+        elif draw > right and turned > -1:
+            turned -= 1
+        road = onward[(way + turned) % 4]
+        route.append(road)
     return route
 
 
@@ -151,12 +171,12 @@ def generate_flow(spec: GridSpec) -> list[dict[str, Any]]:
         "maxSpeed": spec.speed,
         "headwayTime": 2.0,
     }
-    chance, trips = random.Random(spec.seed), []
+    chance, ahead, trips = random.Random(spec.seed), _roads_ahead(spec), []
     for start, way in _roads(spec):
         rate, time = spec.rates.get(list(HEADINGS)[way], 0) / 3600, 0.0
         if rate > 0 and not spec.has_signal(start):
             while (time := time + chance.expovariate(rate)) < spec.duration:
-                trips.append((int(time), _wander(spec, start, way, chance)))
+                trips.append((int(time), _wander(spec, ahead, _road_id(start, way), way, chance)))
     return [
         {"vehicle": vehicle, "route": route, "interval": 1.0, "startTime": time, "endTime": time}
         for time, route in sorted(trips)

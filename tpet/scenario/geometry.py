@@ -67,10 +67,16 @@ def default_curve(start_lane: Line, end_lane: Line, width: float) -> Line:
     if handle < MIN_HANDLE <= width:
         handles = MIN_HANDLE, MIN_HANDLE
     controls = [start, moved(start, start_way, handles[0]), moved(end, end_way, handles[1]), end]
-    return [curve_point(controls, step / CURVE_LEGS) for step in range(CURVE_LEGS + 1)]
+    xs, ys = zip(*controls)
+    return list(zip(_cubic(*xs), _cubic(*ys)))
 
 
-def curve_point(controls: Line, part: float) -> Vector:
-    while len(controls) > 1:
-        controls = [between(a, b, part) for a, b in pairwise(controls)]
-    return controls[0]
+def _cubic(a: float, b: float, c: float, d: float) -> list[float]:
+    """Return one coordinate of a Bézier curve, by repeated interpolation."""
+    values = []
+    for step in range(CURVE_LEGS + 1):
+        part = step / CURVE_LEGS
+        ab, bc, cd = (b - a) * part + a, (c - b) * part + b, (d - c) * part + c
+        first, second = (bc - ab) * part + ab, (cd - bc) * part + bc
+        values.append((second - first) * part + first)
+    return values

@@ -4,7 +4,7 @@ import heapq
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from tpet.control.flatten import round_times
+from tpet.control.flatten import CALL_RANGE, round_times
 from tpet.control.layout import UNLIMITED, Feeder, Lane, Layout, Signal, Thresholds
 from tpet.errors import InputError, nearest
 from tpet.scenario.rules import Rules
@@ -26,11 +26,11 @@ def assemble_layout(
     for name in rules.only:
         if name not in names:
             raise InputError(f"There is no signal {name!r}. {nearest(name, names)}")
-    for signal in signals:
-        check_timing(signal, rules)
+    check_timing(signals, rules)
     approaches = {lane for signal in signals for link in signal.links for lane in link.lanes}
     branches = Counter(lane for feeders in upstream.values() for lane, _ in feeders)
-    reach = rules.detector_range or DEFAULT_REACH
+    # However short the range of the facts, the guard must see who waits behind a short approach.
+    reach = max(CALL_RANGE, rules.detector_range or DEFAULT_REACH)
     followed = [
         lane._replace(feeders=find_feeders(number, lanes, upstream, branches, reach))
         if number in approaches
@@ -66,18 +66,20 @@ def find_feeders(
     return tuple(found.values())[1:]
 
 
-def check_timing(signal: Signal, rules: Rules) -> None:
+def check_timing(signals: Sequence[Signal], rules: Rules) -> None:
     """Refuse limits that the guard could not keep."""
-    for green in signal.greens:
-        if green.max_green < green.min_green:
-            raise InputError(
-                f"Signal {signal.id!r}: the maximum green of {green.max_green} s is under the "
-                f"minimum green of {green.min_green} s."
-            )
-    needed = round_times(signal, rules.keep_order)[2]
-    if needed > rules.longest_red:
+    for signal in signals:
+        for green in signal.greens:
+            if green.max_green < green.min_green:
+                raise InputError(
+                    f"Signal {signal.id!r}: the maximum green of {green.max_green} s is under the "
+                    f"minimum green of {green.min_green} s."
+                )
+    rounds = {signal.id: round_times(signal, rules.keep_order)[2] for signal in signals}
+    slowest = max(rounds, key=rounds.__getitem__, default=None)
+    if slowest is not None and rounds[slowest] > rules.longest_red:
         raise InputError(
-            f"Signal {signal.id!r}: a longest red of {rules.longest_red} s cannot be kept, since "
-            f"serving every movement in turn can take {needed} s. Raise --max-red to that, or "
-            "shorten the minimum green or the clearance."
+            f"Signal {slowest!r}: a longest red of {rules.longest_red} s cannot be kept, since "
+            f"serving every movement in turn can take {rounds[slowest]} s. Raise --max-red to "
+            "that, or shorten the minimum green or the clearance."
         )

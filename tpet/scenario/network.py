@@ -9,6 +9,7 @@ from tpet.scenario.geometry import Line, Vector
 from tpet.scenario.schema import IntersectionEntry, Point, RoadEntry, RoadLinkEntry, Roadnet
 
 MAX_ROADS = 200_000
+MAX_JUNCTION_LINKS = 2_000  # the engine compares every pair for crossings
 MAX_JUNCTION_POINTS = 50_000
 TURNS = {"go_straight": "straight", "turn_left": "left", "turn_right": "right"}
 
@@ -134,8 +135,12 @@ class _Builder:
 
     def _add_junction(self, entry: IntersectionEntry, place: str) -> None:
         shapes = [lane for link in entry["roadLinks"] for lane in link["laneLinks"]]
+        if len(shapes) > MAX_JUNCTION_LINKS:
+            raise self._error(place, f"it has over the limit of {MAX_JUNCTION_LINKS:,} lane links")
         if sum(len(s.get("points", ())) or 11 for s in shapes) > MAX_JUNCTION_POINTS:
-            raise self._error(place, f"its lane links have over {MAX_JUNCTION_POINTS:,} points")
+            raise self._error(
+                place, f"its lane links have over the limit of {MAX_JUNCTION_POINTS:,} points"
+            )
         links = [
             self._road_link(link, number, entry["width"], f"{place}.roadLinks[{number}]")
             for number, link in enumerate(entry["roadLinks"])
@@ -166,11 +171,16 @@ class _Builder:
             here = f"{place}.laneLinks[{index}]"
             a = self._lane(start, entry["startLaneIndex"], f"{here}.startLaneIndex")
             b = self._lane(end, entry["endLaneIndex"], f"{here}.endLaneIndex")
-            shape = _line(entry.get("points", []))
-            shape = shape or geometry.default_curve(self._full_lanes[a], self._full_lanes[b], width)
+            shape = _line(entry.get("points", [])) or self._curve(a, b, width, here)
             length = geometry.line_length(shape)
             network.lane_links.append(LaneLink(a, b, junction, number, length, shape))
         return RoadLink(TURNS[link["type"]], start, end, range(first, len(network.lane_links)))
+
+    def _curve(self, start: int, end: int, width: float, place: str) -> Line:
+        try:
+            return geometry.default_curve(self._full_lanes[start], self._full_lanes[end], width)
+        except ZeroDivisionError:
+            raise self._error(place, "it has no points, and its lanes give it no shape") from None
 
     def _lane(self, road: int, index: int, place: str) -> int:
         name, lanes = self.network.roads[road].id, self.network.roads[road].lanes

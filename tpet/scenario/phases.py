@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tpet.control.layout import UNLIMITED, Green, Stage
 from tpet.errors import InputError
-from tpet.scenario.network import Junction, LightPhase
+from tpet.scenario.network import Junction
 from tpet.scenario.rules import DEFAULT_CLEARANCE, DEFAULT_MIN_GREEN, Rules
 
 LONGEST_CLEARANCE = 10.0
@@ -24,23 +24,33 @@ def lights_text(junction: Junction, green: Iterable[int]) -> str:
     return "".join("G" if n in links else "r" for n in range(len(junction.road_links)))
 
 
-def find_clearances(phases: list[LightPhase]) -> set[int]:
+def _harmless_links(junction: Junction) -> set[int]:
+    """Return the right turns that a long phase serves. A clearance may let them go early."""
+    served = {n for p in junction.phases if p.seconds > LONGEST_CLEARANCE for n in p.links}
+    return {link for link in served if junction.road_links[link].turn == "right"}
+
+
+def find_clearances(junction: Junction) -> set[int]:
     """Return the phases that only empty the junction: short ones that start nothing new."""
-    count = len(phases)
+    phases, harmless, count = junction.phases, _harmless_links(junction), len(junction.phases)
     longest = max(range(count), key=lambda n: phases[n].seconds)
     clearances: set[int] = set()
     green = phases[longest]
     for number in (n % count for n in range(longest + 1, longest + count)):
         before, phase, after = phases[number - 1], phases[number], phases[(number + 1) % count]
         short = phase.seconds <= LONGEST_CLEARANCE and phase.seconds < green.seconds
+        starts_nothing = phase.links - before.links <= harmless
         if (number - 1) % count in clearances:
             # A protected turn can have the same links as the clearance that leads into it.
             is_turn = phase.seconds >= before.seconds and not phase.links <= after.links
-            clears = short and phase.links <= before.links and not is_turn
+            # So can an empty green, which is longer than the clearances on both sides of it.
+            beside = max(before.seconds, after.seconds, DEFAULT_CLEARANCE)
+            is_between = phase.seconds > beside and after.links <= phase.links
+            clears = short and starts_nothing and not is_turn and not is_between
         else:
             as_short = phase.seconds <= min(DEFAULT_CLEARANCE, green.seconds)
             only_shuts = as_short and phase.links < before.links and phase.links <= after.links
-            clears = only_shuts or (short and phase.links <= before.links)
+            clears = only_shuts or (short and starts_nothing)
         if clears:
             clearances.add(number)
         else:
@@ -48,9 +58,9 @@ def find_clearances(phases: list[LightPhase]) -> set[int]:
     return clearances
 
 
-def find_choices(phases: list[LightPhase]) -> list[Choice]:
+def find_choices(junction: Junction) -> list[Choice]:
     """Return the distinct greens that let something go, each with its clearance time."""
-    clearances, count = find_clearances(phases), len(phases)
+    phases, clearances, count = junction.phases, find_clearances(junction), len(junction.phases)
     after: dict[int, float] = {}
     for number in sorted(set(range(count)) - clearances):
         after[number], later = 0.0, (number + 1) % count
@@ -71,7 +81,7 @@ def find_choices(phases: list[LightPhase]) -> list[Choice]:
 
 
 def responsive_greens(junction: Junction, rules: Rules) -> tuple[Green, ...]:
-    choices = find_choices(junction.phases)
+    choices = find_choices(junction)
 
     def change(old: Choice, new: Choice) -> tuple[Stage, ...]:
         if old.links <= new.links:
@@ -120,7 +130,10 @@ def paper_greens(junction: Junction, rules: Rules, every_green: bool) -> tuple[G
     )
     if clearance.seconds >= rules.decision_interval:
         raise InputError("The paper protocol needs an interval longer than the clearance.")
-    numbers = range(1, min(9, len(junction.phases)) if every_green else 5)
+    numbers = [1, 2, 3, 4]
+    if every_green and not rules.keep_order:
+        further = enumerate(junction.phases[5:9], start=5)
+        numbers += [number for number, phase in further if junction.phases[0].links <= phase.links]
     return tuple(
         Green(
             old,

@@ -2,10 +2,14 @@
 
 import heapq
 from collections import defaultdict
+from collections.abc import Sequence
+from functools import cache, cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
 from tpet.scenario.network import Network
+
+Route = tuple[int, ...]  # roads
 
 
 class Path(NamedTuple):
@@ -28,63 +32,80 @@ class Router:
             sum(network.lanes[lane].length for lane in road.lanes) / len(road.lanes)
             for road in network.roads
         ]
-        self._trees: dict[int, dict[int, int]] = {}
-        self._choices: dict[tuple[int, int, int | None], int | None] = {}
+        self._onward = cache(self._nearest_link)
 
-    def roads(self, anchors: list[int]) -> tuple[int, ...]:
-        """Return every road of a route, or nothing if the route is invalid."""
-        roads = anchors[:1]
-        for start, end in pairwise(anchors):
-            if end in self._next_roads[start] and end != start:
-                roads.append(end)
-            elif end != start:
-                before = self._shortest_paths(start)
-                if end not in before:
-                    return ()
-                way = [end]
-                while before[way[-1]] != start:
-                    way.append(before[way[-1]])
-                roads.extend(reversed(way))
-        return tuple(roads) if len(roads) > 1 else ()
+    def complete(self, anchored: Sequence[Route]) -> list[Route]:
+        """Return every road of each route, or nothing for one that is invalid."""
+        adjacent = {(a, b) for a, ahead in self._next_roads.items() for b in ahead if a != b}
+        routes = list(anchored)
+        gapped = [n for n, route in enumerate(routes) if not adjacent.issuperset(pairwise(route))]
+        wanted = defaultdict(set)
+        for number in gapped:
+            for start, end in pairwise(routes[number]):
+                wanted[start].add(end)
+        ways = {start: self._shortest_ways(start, ends) for start, ends in wanted.items()}
+        for number in gapped:
+            legs = [ways[start].get(end) for start, end in pairwise(routes[number])]
+            roads = [road for leg in legs for road in leg or ()]
+            routes[number] = () if None in legs else (routes[number][0], *roads)
+        return [route if len(route) > 1 else () for route in routes]
 
-    def _shortest_paths(self, start: int) -> dict[int, int]:
-        """Return the road before each road that can be reached from `start`."""
-        if start not in self._trees:
-            before, frontier = {start: start}, [(0.0, start)]
-            while frontier:
-                cost, road = heapq.heappop(frontier)
-                for onward in self._next_roads[road]:
-                    # A road costs the same from every side, so its first finder is the best.
-                    if onward not in before:
-                        before[onward] = road
-                        heapq.heappush(frontier, (cost + self._costs[onward], onward))
-            self._trees[start] = before
-        return self._trees[start]
+    def _shortest_ways(self, start: int, ends: set[int]) -> dict[int, list[int]]:
+        """Return the roads after `start` on the way to each end that can be reached."""
+        before, frontier, missing = {start: start}, [(0.0, start)], ends - {start}
+        while frontier and missing:
+            cost, road = heapq.heappop(frontier)
+            for onward in self._next_roads[road]:
+                # A road costs the same from every side, so its first finder is the best.
+                if onward not in before:
+                    before[onward] = road
+                    missing.discard(onward)
+                    heapq.heappush(frontier, (cost + self._costs[onward], onward))
+        ways = {}
+        for end in ends - missing:
+            way, road = [], end
+            while road != start:
+                way.append(road)
+                road = before[road]
+            ways[end] = way[::-1]
+        return ways
 
-    def first_lanes(self, roads: tuple[int, ...]) -> list[int]:
+    def first_lanes(self, roads: Route) -> list[int]:
         lanes = self._network.roads[roads[0]].lanes
         return [lane for lane in lanes if (lane, roads[1]) in self._links]
 
-    def path(self, roads: tuple[int, ...], lane: int) -> Path:
+    def path(self, roads: Route, lane: int) -> Path:
         lanes, links = [lane], []
-        for onward, after in zip(roads[1:], [*roads[2:], None]):
-            key = lanes[-1], onward, after
-            if key not in self._choices:
-                self._choices[key] = self._nearest_link(*key)
-            link = self._choices[key]
-            if link is None:
+        for onward, after in zip(roads[1:], (*roads[2:], None)):
+            step = self._onward(lane, onward, after)
+            if step is None:
                 return Path(lanes, links, stranded=True)
+            link, lane = step
             links.append(link)
-            lanes.append(self._network.lane_links[link].end)
+            lanes.append(lane)
         return Path(lanes, links, stranded=False)
 
-    def _nearest_link(self, lane: int, onward: int, after: int | None) -> int | None:
+    def can_strand(self, roads: Route) -> bool:
+        """Whether some first lane of a route leads to a lane from which it cannot go on."""
+        if not self._traps or self._traps.isdisjoint(zip(roads, roads[1:], roads[2:])):
+            return False
+        return any(self.path(roads, lane).stranded for lane in self.first_lanes(roads))
+
+    @cached_property
+    def _traps(self) -> set[Route]:
+        """The runs of three roads that some lane of the first cannot follow."""
+        return {
+            (self._network.lanes[lane].road, onward, after)
+            for lane, onward in self._links
+            for after in self._next_roads[onward]
+            if self._onward(lane, onward, after) is None
+        }
+
+    def _nearest_link(self, lane: int, onward: int, after: int | None) -> tuple[int, int] | None:
+        """Return the link to take to the next road, and the lane where it ends."""
         network = self._network
         index = lane - network.roads[network.lanes[lane].road].lanes.start
         alongside = network.roads[onward].lanes.start + index
-        usable = [
-            link
-            for link in self._links.get((lane, onward), ())
-            if after is None or (network.lane_links[link].end, after) in self._links
-        ]
-        return min(usable, key=lambda n: abs(network.lane_links[n].end - alongside), default=None)
+        steps = [(n, network.lane_links[n].end) for n in self._links.get((lane, onward), ())]
+        usable = [step for step in steps if after is None or (step[1], after) in self._links]
+        return min(usable, key=lambda step: abs(step[1] - alongside), default=None)

@@ -32,6 +32,11 @@ class Rules(BaseModel):
     detector_range: Annotated[float, Field(gt=0)] | None = None
     thresholds: dict[str, Annotated[float, Field(gt=0)]] = {}
 
+    @field_validator("only", mode="before")
+    @classmethod
+    def _one_signal_or_many(cls, only: object) -> object:
+        return (only,) if isinstance(only, str) else only
+
     @field_validator("thresholds")
     @classmethod
     def _known_thresholds(cls, thresholds: dict[str, float]) -> dict[str, float]:
@@ -53,5 +58,13 @@ class Rules(BaseModel):
         changed = self.model_dump(
             include=set(Rules.model_fields) - {"protocol"}, exclude_defaults=True
         )
-        notes = ", ".join(f"{name} {value}" for name, value in changed.items())
+        notes = ", ".join(_in_words(name, value) for name, value in changed.items())
         return f"{self.protocol} ({notes})" if notes else self.protocol
+
+
+def _in_words(name: str, value: object) -> str:
+    if isinstance(value, dict):
+        value = " ".join(f"{key}={number:g}" for key, number in value.items())
+    elif isinstance(value, tuple):
+        value = " ".join(value)
+    return name if value is True else f"{name} {value}"

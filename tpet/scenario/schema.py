@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, NotRequired
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, FailFast, Field, StrictBool
 from typing_extensions import TypedDict
 
 MAX_LANES = 32
@@ -14,7 +14,7 @@ Coordinate = Annotated[float, Field(ge=-1e9, le=1e9, allow_inf_nan=False, strict
 Positive = Annotated[float, Field(ge=1e-3, le=1e4, allow_inf_nan=False, strict=True)]
 NonNegative = Annotated[float, Field(ge=0, le=1e4, allow_inf_nan=False, strict=True)]
 Seconds = Annotated[float, Field(ge=-1e9, le=1e18, allow_inf_nan=False, strict=True)]
-Index = Annotated[int, Field(ge=0)]
+Index = Annotated[int, Field(ge=0)]  # not strict, so that 5.0 is 5
 
 
 class Point(TypedDict):
@@ -60,7 +60,7 @@ class TrafficLightEntry(TypedDict):
 class IntersectionEntry(TypedDict):
     id: str
     point: Point
-    virtual: bool
+    virtual: StrictBool
     width: NonNegative
     roadLinks: list[RoadLinkEntry]
     trafficLight: TrafficLightEntry
@@ -74,8 +74,10 @@ def _blank_if_virtual(entry: object) -> object:
 
 
 class Roadnet(TypedDict):
-    roads: Annotated[list[RoadEntry], Field(min_length=1)]
-    intersections: list[Annotated[IntersectionEntry, BeforeValidator(_blank_if_virtual)]]
+    roads: Annotated[list[RoadEntry], Field(min_length=1), FailFast()]
+    intersections: Annotated[
+        list[Annotated[IntersectionEntry, BeforeValidator(_blank_if_virtual)]], FailFast()
+    ]
 
 
 class VehicleEntry(TypedDict):
@@ -97,6 +99,9 @@ class FlowEntry(TypedDict):
     endTime: NotRequired[Seconds]
 
 
+Flows = Annotated[list[FlowEntry], FailFast()]
+
+
 class Config(TypedDict):
     roadnetFile: str
     flowFile: str
@@ -104,3 +109,4 @@ class Config(TypedDict):
     seed: NotRequired[Annotated[int, Field(ge=-(2**31), lt=2**32)]]
     interval: NotRequired[float]
     laneChange: NotRequired[bool]
+    saveReplay: NotRequired[bool]

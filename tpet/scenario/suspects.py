@@ -1,12 +1,18 @@
 """What a user should know about a CityFlow scenario that loads but looks wrong."""
 
-from collections import Counter
+import numpy as np
 
 from tpet.scenario.demand import Demand
 from tpet.scenario.network import Network
 from tpet.scenario.phases import find_choices, find_clearances
 from tpet.scenario.routing import Router
 from tpet.scenario.rules import DEFAULT_CLEARANCE
+
+CAR_LENGTH = 5.0
+
+
+def _count(number: int, noun: str, plural: str | None = None) -> str:
+    return f"1 {noun}" if number == 1 else f"{number:,} {plural or noun + 's'}"
 
 
 def _some(names: list[str]) -> str:
@@ -17,40 +23,53 @@ def in_demand(demand: Demand, network: Network) -> list[str]:
     found = []
     invalid = demand.trips["entry"][~demand.is_valid()].tolist()
     if invalid:
-        found.append(
-            f"{len(invalid):,} flow entries have an invalid route (one road, or no path) and are "
-            f"dropped: {_some([f'[{entry}]' for entry in invalid])}."
-        )
-    router, at_risk = Router(network), 0
-    for route, trips in Counter(demand.trips["route"].tolist()).items():
-        roads = demand.routes[route]
-        if roads and any(router.path(roads, lane).stranded for lane in router.first_lanes(roads)):
-            at_risk += trips
+        entries = _count(len(invalid), "flow entry", "flow entries")
+        places = _some([f"[{entry}]" for entry in sorted(invalid)])
+        found.append(f"Dropped for an invalid route (one road, or no path): {entries} ({places}).")
+    router = Router(network)
+    can_strand = np.array([router.can_strand(route) for route in demand.routes], np.bool_)
+    at_risk = int(can_strand[demand.trips["route"]].sum())
     if at_risk:
         found.append(
-            f"{at_risk:,} trips can be stranded, on a lane with no link that continues their "
-            "route. They block that lane for good."
+            f"{_count(at_risk, 'trip')} can be stranded, on a lane with no link that continues the "
+            "route. A stranded vehicle blocks its lane for good."
         )
-    if demand.late_entries:
+    if demand.late_trips:
         found.append(
-            f"{demand.late_entries:,} flow entries have demand that departs after the episode "
-            f"ends at {demand.duration:,} s. Set --duration to include it."
+            f"{_count(demand.late_trips, 'trip')} would depart after the episode ends at "
+            f"{demand.duration:,} s. A longer --duration includes them."
         )
     return found
 
 
-def in_signals(network: Network) -> list[str]:
+def in_network(network: Network) -> list[str]:
     signals = [network.junctions[number] for number in network.signals()]
-    one_choice = [j.id for j in signals if len(find_choices(j.phases)) < 2]
-    uncleared = [j.id for j in signals if j.id not in one_choice and not find_clearances(j.phases)]
+    controlled = [j for j in signals if len(find_choices(j)) > 1]
+    one_choice = [j.id for j in signals if len(find_choices(j)) < 2]
+    uncleared = [j.id for j in controlled if not find_clearances(j)]
     never_green = [
         j.id
         for j in network.junctions
         if len({link for phase in j.phases for link in phase.links}) < len(j.road_links)
     ]
+    ends = {j.id for j in signals}
+    short = [
+        road.id
+        for road in network.roads
+        if network.junctions[road.end].id in ends
+        and min(network.lanes[lane].length for lane in road.lanes) < CAR_LENGTH
+    ]
     notes = (
-        (one_choice, "signals have only one real green, and keep their own plan"),
-        (uncleared, f"signals have no clearance in the file; it defaults to {DEFAULT_CLEARANCE} s"),
-        (never_green, "junctions have a road link that no phase makes green"),
+        (one_choice, "signal", "Left on the file's plan, with only one real green"),
+        (uncleared, "signal", f"No clearance in the file, so {DEFAULT_CLEARANCE} s by default"),
+        (never_green, "junction", "A road link that no phase makes green"),
+        (short, "road", "An approach shorter than a car, where vehicles may overrun a red"),
     )
-    return [f"{len(names)} {note}: {_some(names)}." for names, note in notes if names]
+    found = [
+        f"{note}: {_count(len(names), noun)} ({_some(names)})."
+        for names, noun, note in notes
+        if names
+    ]
+    if not controlled:
+        found.append("No signal has two greens to choose from, so a policy changes nothing.")
+    return found

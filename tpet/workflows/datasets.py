@@ -6,7 +6,7 @@ from typing import Any
 from tpet.control.flatten import change_seconds
 from tpet.control.layout import UNLIMITED, Signal
 from tpet.errors import InputError
-from tpet.scenario.base import Conditions
+from tpet.scenario.base import Conditions, Scenario
 from tpet.scenario.catalogue import catalogue
 from tpet.scenario.generator import GridSpec, generated_specs
 from tpet.scenario.loading import generate, open_scenario
@@ -29,10 +29,12 @@ def list_scenarios() -> list[dict[str, str]]:
 def check_scenario(source: str | Path, **settings: Any) -> dict[str, Any]:
     chosen = read_settings(EpisodeSettings, settings)
     scenario, rules = open_scenario(source, part(Conditions, chosen)), part(Rules, chosen)
-    layout = scenario.layout(rules)
+    layout, warnings = scenario.layout(rules), scenario.warnings()
+    if chosen.backend or scenario.conditions.lane_change:
+        warnings += _backend_problems(scenario, chosen.backend)
     try:
         scenario.layout(Rules(protocol="paper"))
-        paper = "It fits the paper protocol."
+        paper = "It fits the paper protocol." if layout.signals else "It has no signals."
     except InputError as error:
         paper = str(error)
     return {
@@ -42,8 +44,21 @@ def check_scenario(source: str | Path, **settings: Any) -> dict[str, Any]:
         "demand": scenario.describe_demand(),
         "paper_protocol": paper,
         "signals": list(map(_signal, layout.signals)),
-        "warnings": scenario.warnings(),
+        "warnings": warnings,
     }
+
+
+def _backend_problems(scenario: Scenario, backend: str | None) -> list[str]:
+    """Refuse a backend that was asked for and cannot run it. Of the default, only warn."""
+    from tpet.sim.backends import choose_backend
+
+    try:
+        choose_backend(scenario, backend)
+    except InputError as error:
+        if backend:
+            raise
+        return [str(error)]
+    return []
 
 
 def _signal(signal: Signal) -> dict[str, Any]:
