@@ -14,7 +14,7 @@ from tpet.search.composer.terms import new_term, usable_facts
 from tpet.search.plan import BUILT_IN
 from tpet.search.proposer import Request
 
-MAX_LINES = 56
+MAX_TERM_LINES = 36  # with their constants, which keeps a policy from a seed under 60 lines
 MAX_WIDTH = 100
 FOCUS_SIZE = 4
 ATTEMPTS = 20
@@ -31,11 +31,9 @@ class Composer:
         source = request.parents[0].source
         for _ in range(ATTEMPTS):
             edited = _Edit(request, chance).run().source()
-            lines = edited.splitlines()
-            tidy = len(lines) <= MAX_LINES and max(map(len, lines)) <= MAX_WIDTH
             if edited != request.parents[0].source:
                 source = edited
-                if tidy:
+                if max(map(len, edited.splitlines())) <= MAX_WIDTH:
                     break
         return f"```python\n{source}```\n"
 
@@ -88,8 +86,7 @@ class _Edit:
             self._terms = [term for term in self._terms if self._influence(term) >= IDLE]
         if kind == "crossover":
             self._cross(self._request.parents[-1])
-        crowded = self._parent.source.count("\n") > MAX_LINES - 4
-        if crowded or chance.random() < 0.3:
+        if chance.random() < 0.3:
             self._drop()
         if len(self._terms) > 2 and chance.random() < 0.25:
             self._leave_seed_behind()
@@ -99,6 +96,8 @@ class _Edit:
         most = 4 if len(self._terms) < 8 else 2
         for _ in range(chance.randint(kind != "crossover", most)):
             self._add(from_critique=chance.random() < (0.8 if kind == "reflection" else 0.4))
+        while sum(term.lines for term in self._terms) > MAX_TERM_LINES:
+            self._drop()
         return self._draft.with_terms(self._terms)
 
     def _add(self, from_critique: bool) -> None:

@@ -21,8 +21,8 @@ class Term(NamedTuple):
     constants: dict[str, float]
 
     @property
-    def facts(self) -> list[str]:
-        return FACT.findall(self.code)
+    def lines(self) -> int:
+        return 1 + self.code.count("\n") + len(self.constants)
 
 
 @dataclass

@@ -1,0 +1,102 @@
+import pytest
+
+import tpet
+from tpet.caf.analysis import play_and_criticise
+from tpet.caf.counterfactual import HORIZON_SECONDS
+from tpet.caf.critique import UNEXPLAINED
+from tpet.caf.patterns import read_patterns
+from tpet.episode.bench import Bench, Traffic, play
+from tpet.episode.controllers import PolicyController
+from tpet.policy.check import check_policy
+from tpet.scenario.rules import Rules
+
+GRID = tpet.load_scenario("grid", duration=600)
+
+
+def policy(expression):
+    source = f"def score(phase, junction):\n    return {expression}\n"
+    return PolicyController("", check_policy(source))
+
+
+def critique_of(expression, forks=0, scenario=GRID, patterns=None, **rules):
+    bench, controller = Bench([scenario], Rules(**rules), None), policy(expression)
+    metrics, critique = play_and_criticise(
+        bench, controller, Traffic(), read_patterns(patterns), forks
+    )
+    assert metrics == play(bench, controller, Traffic())
+    return {defect.name: defect for defect in critique.defects}
+
+
+@pytest.mark.parametrize(
+    ("expression", "defect"),
+    [
+        ("-phase.vehicles", "wasted-green"),
+        ("phase.is_current", "phase-starvation"),
+        ("phase.is_next", "premature-switch"),
+        ("phase.is_next", "platoon-cut-off"),
+        ("phase.index < 2 and not phase.is_current", "flicker"),
+    ],
+)
+def test_a_faulty_policy_shows_its_defect(expression, defect):
+    found = critique_of(expression)[defect]
+    assert found.count >= 5
+    assert all(moment.chosen != moment.other and moment.signal for moment in found.moments)
+
+
+def test_green_into_a_blocked_exit(tmp_path):
+    spec = tmp_path / "tight.toml"
+    spec.write_text("rows = 1\ncolumns = 3\nspacing = 60\nrates = { west = 1800, south = 300 }\n")
+    scenario = tpet.load_scenario(spec, duration=600)
+    assert "blocked-exit" in critique_of("phase.queue", scenario=scenario, interval=30)
+
+
+def test_a_policy_is_not_blamed_for_what_it_avoids():
+    assert "wasted-green" not in critique_of("phase.servable")
+    assert "flicker" not in critique_of("phase.is_current", protocol="paper")
+
+
+def test_only_choices_that_the_guard_allowed_are_blamed():
+    moments = [
+        moment
+        for defect in critique_of("phase.is_current", keep_order=True).values()
+        for moment in defect.moments
+        if moment.chosen_facts["is_current"]
+    ]
+    assert moments
+    assert all(moment.other == (moment.chosen + 1) % 4 for moment in moments)
+
+
+def test_costed_defects_are_ranked_and_none_is_free():
+    defects = critique_of("phase.pressure", forks=60)
+    assert defects.pop(UNEXPLAINED).moments
+    costs = [defect.cost for defect in defects.values()]
+    assert costs == sorted(costs, reverse=True)
+    assert min(costs) > 0
+
+
+def test_a_measured_cost_is_what_deciding_otherwise_saves():
+    moment = critique_of("phase.is_next", forks=20, protocol="paper")["premature-switch"].moments[0]
+    bench = Bench([GRID], Rules(protocol="paper"), None)
+
+    def total_delay(otherwise):
+        with bench.episode(Traffic()) as episode:
+            control, decide = episode.control, policy("phase.is_next").start(episode.control, 0)
+            signal = [each.id for each in control.layout.signals].index(moment.signal)
+            episode.duration = min(episode.duration, moment.time + HORIZON_SECONDS)
+            while not episode.done:
+                episode.observe()
+                scores = decide(control, episode.simulator.time).copy()
+                if otherwise and episode.simulator.time == moment.time:
+                    scores[4 * signal + moment.other] = 9
+                episode.act(scores)
+            metrics = episode.metrics()
+        return metrics.delay * metrics.vehicles
+
+    assert moment.cost == pytest.approx(total_delay(False) - total_delay(True), abs=0.1)
+
+
+def test_a_user_adds_a_pattern_by_adding_a_file(tmp_path):
+    text = 'title = "Long green"\r\nwhen = "chosen.time_green >= 60"\r\nadvice = "Déjà vu."\r\n'
+    (tmp_path / "long-green.toml").write_text(text, encoding="utf-8-sig", newline="")
+    found = critique_of("phase.is_current", patterns=tmp_path, protocol="paper")["long-green"]
+    assert (found.count, found.advice) == (4 * 18, "Déjà vu.")

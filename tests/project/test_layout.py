@@ -1,0 +1,34 @@
+import ast
+import subprocess
+import sys
+
+from support.data import REPOSITORY
+
+LAYERS = (
+    "control", "scenario", "sim", "policy", "episode", "caf", "llm", "archive", "search", "rl",
+    "report", "workflows", "cli",
+)  # fmt: skip
+
+
+def imports_of(layer):
+    for path in (REPOSITORY / "tpet" / layer).rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                yield from ((path, getattr(node, "module", each.name)) for each in node.names)
+
+
+def test_a_package_imports_only_those_before_it():
+    for number, layer in enumerate(LAYERS):
+        later = {f"tpet.{name}" for name in LAYERS[number + 1 :]}
+        assert not [each for each in imports_of(layer) if ".".join(each[1].split(".")[:2]) in later]
+
+
+def test_control_needs_only_the_standard_library():
+    outside = {name for _, name in imports_of("control") if not name.startswith("tpet.control")}
+    assert {name.partition(".")[0] for name in outside} <= sys.stdlib_module_names
+
+
+def test_the_command_line_starts_without_the_heavy_libraries():
+    script = "import sys, tpet.cli.app; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"matplotlib", "numba", "numpy", "openai", "pydantic", "torch"} & set(loaded)
