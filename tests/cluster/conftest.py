@@ -1,0 +1,22 @@
+from contextlib import closing
+
+import pytest
+from support.dask_cluster import Cluster
+
+from tpet.episode.bench import Bench
+from tpet.scenario.base import Conditions
+from tpet.scenario.loading import open_scenario
+from tpet.scenario.rules import Rules
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    pytest.importorskip("distributed")
+    with closing(Cluster(tmp_path_factory.mktemp("dask"))) as cluster:
+        cluster.start()
+        yield cluster
+
+
+@pytest.fixture(scope="session")
+def bench():
+    return Bench([open_scenario("single", Conditions(duration=200))], Rules(), None)

@@ -1,0 +1,81 @@
+import shutil
+import socket
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from support.dask_cluster import Cluster
+
+import tpet
+from tpet.episode.pool import open_pool
+from tpet.errors import InputError, TpetError
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    pytest.importorskip("distributed")
+    monkeypatch.setattr("tpet.episode.cluster.WORKER_SECONDS", 0.2)
+    monkeypatch.setattr("tpet.episode.cluster.REPLACEMENT_SECONDS", 0.2)
+
+
+def test_a_missing_extra_is_named():
+    hide = "import sys; sys.modules['distributed'] = None; from tpet.cli.app import main; main()"
+    command = "compare single --duration 60 --scheduler tcp://127.0.0.1:0"
+    done = subprocess.run(
+        [sys.executable, "-c", hide, *command.split()], capture_output=True, text=True
+    )
+    assert done.returncode == 2
+    assert ".[cluster]" in done.stderr
+    assert "Traceback" not in done.stderr
+
+
+@pytest.mark.parametrize("form", ["tcp://127.0.0.1:{}", "smoke://127.0.0.1:{}", "127.0.0.1:port"])
+def test_an_unreachable_scheduler_is_named(bench, monkeypatch, form):
+    pytest.importorskip("distributed")
+    monkeypatch.setattr("tpet.episode.cluster.CONNECT_SECONDS", 0.2)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        address = form.format(deaf.getsockname()[1])
+        with pytest.raises(InputError, match=f"Cannot reach a Dask scheduler at {address}"):
+            open_pool(bench, scheduler=address)
+
+
+def test_a_scheduler_without_workers_is_refused(cluster, bench, impatient):
+    cluster.remove_workers()
+    with pytest.raises(InputError, match="has no workers"):
+        open_pool(bench, scheduler=cluster.address)
+
+
+def test_a_worker_with_other_code_is_refused(cluster, bench, tmp_path):
+    cluster.remove_workers()
+    shutil.copytree(Path(tpet.__file__).parent, tmp_path / "tpet")
+    (tmp_path / "tpet/episode/newer.py").write_text("NEWER = True\n")
+    cluster.add_worker("--no-nanny", code=tmp_path)
+    with pytest.raises(InputError, match="another version of TPET"):
+        open_pool(bench, scheduler=cluster.address)
+
+
+def test_losing_the_workers_or_the_scheduler_is_no_policys_fault(bench, impatient, tmp_path):
+    def failure():
+        error = pool.submit(lambda bench: None).exception()
+        assert isinstance(error, TpetError)
+        return type(error), str(error)
+
+    (tmp_path / "empty/tpet").mkdir(parents=True)
+    (tmp_path / "empty/tpet/__init__.py").write_text("raise ModuleNotFoundError('no tpet')")
+    with closing(Cluster(tmp_path)) as cluster:
+        cluster.start()
+        cluster.add_worker("--no-nanny")
+        with open_pool(bench, scheduler=cluster.address) as pool:
+            cluster.remove_workers()
+            kind, message = failure()
+            assert kind is TpetError and "no workers left" in message
+            cluster.add_worker("--no-nanny", code=tmp_path / "empty")
+            kind, message = failure()
+            assert kind is InputError and "Install TPET there" in message
+            cluster.client.close()
+            cluster.kill(cluster.scheduler)
+            kind, message = failure()
+            assert kind is TpetError and "Lost the Dask scheduler" in message

@@ -1,0 +1,73 @@
+"""Jobs here are nested functions, which travel whole, since workers cannot import the tests."""
+
+import os
+import sys
+from dataclasses import replace
+
+import pytest
+from support.dask_cluster import wait_until
+
+from tpet.episode.baselines import controller_named
+from tpet.episode.bench import Bench, Traffic, play
+from tpet.episode.pool import WorkerDiedError, open_pool
+from tpet.errors import PolicyError
+from tpet.policy.check import check_policy
+from tpet.policy.sandbox import thread_sandbox
+from tpet.scenario.base import Conditions
+from tpet.scenario.generator import GridSpec
+from tpet.scenario.rules import Rules
+
+
+@pytest.fixture(scope="module")
+def worker(cluster):
+    """As users start one: under a nanny, which makes it a daemon, and with several threads."""
+    return cluster.add_worker(threads=2)
+
+
+@pytest.fixture(scope="module")
+def pool(cluster, worker, bench):
+    with open_pool(bench, scheduler=cluster.address) as pool:
+        yield pool
+
+
+def test_a_policy_stays_confined(pool, tmp_path):
+    harmless = check_policy("def score(phase, junction):\n    return 0\n")
+    unchecked = replace(harmless, source=f"open({str(tmp_path / 'out')!r}, 'w')\n{harmless.source}")
+
+    def is_filtered(bench):
+        thread_sandbox().load(harmless)
+        return thread_sandbox().filtered
+
+    def write_a_file(bench):
+        thread_sandbox().load(unchecked, frozenset({"open"}))
+
+    assert pool.submit(is_filtered).result() == is_filtered(None)
+    if sys.platform == "linux":
+        with pytest.raises(PolicyError):
+            pool.submit(write_a_file).result()
+        assert not (tmp_path / "out").exists()
+
+
+def test_a_job_that_crashes_fails_alone(cluster, pool, bench):
+    workers, controller = cluster.client.nthreads(), controller_named("max-pressure")
+    crash = pool.submit(lambda bench: os._exit(1))
+    episode = pool.submit(play, controller, traffic=Traffic(0, 3))
+    assert isinstance(crash.exception(), WorkerDiedError)
+    assert episode.result() == play(bench, controller, Traffic(0, 3))
+    assert cluster.client.nthreads() == workers
+
+
+def test_sumo_episodes_share_a_worker_and_leave_nothing_on_it(cluster, worker):
+    pytest.importorskip("libsumo")
+    import psutil
+
+    from tpet.scenario.sumo.generating import generate_sumo
+
+    scenario = generate_sumo("single", GridSpec(rows=1, columns=1, duration=150), Conditions())
+    bench, controller = Bench([scenario], Rules(), None), controller_named("max-pressure")
+    samples = [Traffic(0, sample) for sample in range(4)]
+    with open_pool(bench, scheduler=cluster.address) as pool:
+        episodes = [pool.submit(play, controller, traffic) for traffic in samples]
+        assert [e.result() for e in episodes] == [play(bench, controller, t) for t in samples]
+        process = pool.submit(lambda bench: os.getpid()).result()
+    wait_until(lambda: not psutil.pid_exists(process))

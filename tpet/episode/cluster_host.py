@@ -1,0 +1,80 @@
+"""What runs on a Dask worker: a local pool for each bench that it has been sent.
+
+Jobs do not run on the worker's threads, which share one interpreter and one SUMO, and which a
+simulator's crash would end together.
+"""
+
+import hashlib
+import pickle
+import threading
+import time
+from functools import cache
+from pathlib import Path
+
+import cloudpickle
+
+from tpet.episode.bench import Bench
+from tpet.episode.pool import LocalPool
+
+# A run that was killed cannot say so. One that is merely slow sends its bench again.
+IDLE_SECONDS = 1800.0
+
+
+class Guest:
+    """One run's pool, which closes when the run leaves or has long been silent."""
+
+    def __init__(self, token: str, bench: Bench, processes: int) -> None:
+        self.pool, self.jobs, self.last_heard = LocalPool(bench, processes), 0, time.monotonic()
+        self.left = threading.Event()
+        threading.Thread(target=self._stay, args=(token,), daemon=True).start()
+
+    def _stay(self, token: str) -> None:
+        while not self.left.wait(IDLE_SECONDS / 10):
+            with _lock:
+                if not self.jobs and time.monotonic() - self.last_heard > IDLE_SECONDS:
+                    _guests.pop(token, None)
+                    break
+        self.pool.close()
+
+
+_guests: dict[str, Guest] = {}
+_lock = threading.Lock()
+
+
+@cache
+def code_version() -> str:
+    """Return a digest of TPET's code, since two checkouts can differ under one version number."""
+    digest = hashlib.sha256()
+    for path in sorted(Path(__file__).parents[1].rglob("*.py"), key=lambda path: path.parts):
+        digest.update(path.read_text(encoding="utf-8").encode())
+    return digest.hexdigest()[:12]
+
+
+def admit(token: str, bench: bytes, processes: int) -> None:
+    sent: Bench = pickle.loads(bench)
+    checked = Bench(sent.scenarios, sent.rules, sent.backends)  # its simulators are needed here
+    with _lock:
+        if token not in _guests:
+            _guests[token] = Guest(token, checked, processes)
+
+
+def dismiss(token: str) -> None:
+    with _lock:
+        if guest := _guests.pop(token, None):
+            guest.left.set()
+
+
+def work(token: str, call: bytes) -> bytes | None:
+    """Return a job's pickled result and error, or None if its bench is not here."""
+    with _lock:
+        if (guest := _guests.get(token)) is None:
+            return None
+        guest.jobs += 1
+    try:
+        job, args, kwargs = pickle.loads(call)
+        future = guest.pool.submit(job, *args, **kwargs)
+        error = future.exception()
+        return bytes(cloudpickle.dumps((None if error else future.result(), error)))
+    finally:
+        with _lock:
+            guest.jobs, guest.last_heard = guest.jobs - 1, time.monotonic()
