@@ -19,6 +19,7 @@ from typing import IO, Any, NamedTuple
 from tpet.errors import InputError, TpetError
 
 LAUNCH = "from tpet.sim.cityflow_engine import serve; serve()"
+REFUSAL = "load config failed"  # it only prints this, and carries on half loaded
 
 
 class Setup(NamedTuple):
@@ -58,6 +59,9 @@ class Engine:
             self._ask((f"/dev/fd/{config}", setup.segments, setup.trips))
         except TpetError as error:
             raise InputError(f"The scenario could not be loaded. {error}") from None
+        if REFUSAL in (said := self._last_words()):
+            self.close()
+            raise InputError(f"The scenario could not be loaded. CityFlow says: {said}")
 
     def step(self, phases: Sequence[tuple[str, int]]) -> list["array[Any]"]:
         """Set some junctions' phases and step. Return trips, segments, positions and speeds."""
@@ -73,12 +77,14 @@ class Engine:
             _send(request, requests)
             return pickle.load(replies)
         except (OSError, EOFError, pickle.UnpicklingError):
-            status = self._process.wait()
-            self._log.seek(0)
-            last_words = self._log.read().decode(errors="replace").splitlines()[-3:]
+            status, said = self._process.wait(), self._last_words()
             self.close()
             ending = f"signal {-status}" if status < 0 else f"exit status {status}"
-            raise TpetError(" ".join([f"CityFlow stopped with {ending}.", *last_words])) from None
+            raise TpetError(f"CityFlow stopped with {ending}. {said}".strip()) from None
+
+    def _last_words(self) -> str:
+        self._log.seek(0)
+        return " ".join(self._log.read().decode(errors="replace").splitlines()[-3:])
 
 
 def _config(setup: Setup, roadnet: int, flow: int) -> bytes:
@@ -115,8 +121,6 @@ def serve() -> None:
         config, *names = pickle.load(requests)
         segments, trips = ({name: n for n, name in enumerate(each)} for each in names)
         engine = cityflow.Engine(config, thread_num=1)
-        if not engine.get_lane_vehicle_count():  # it reports a refusal only in print
-            raise ValueError("It did not accept the files.")
         _send(None, replies)
         while True:
             for junction, phase in pickle.load(requests):

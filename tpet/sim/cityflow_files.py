@@ -1,6 +1,7 @@
 """The files that CityFlow is given. They are written from checked values, never passed through."""
 
 import json
+import re
 from functools import lru_cache
 from itertools import groupby
 from typing import Any
@@ -13,6 +14,7 @@ from tpet.scenario.network import Network
 from tpet.scenario.schema import Roadnet
 
 VEHICLE_WIDTH = 2.0  # which CityFlow requires, and only draws
+LONG_NUMBER = re.compile(r"(?<=[ \[-])[\d.]{17,}(e-\d+)?")
 
 
 def possible_lights(signal: Signal) -> tuple[str, ...]:
@@ -63,7 +65,7 @@ def roadnet_file(scenario: CityFlowScenario, lights: tuple[tuple[str, ...], ...]
             junctions[end]["roads"].append(entry["id"])
         for lane, known_lane in zip(entry["lanes"], road.lanes):
             lane["maxSpeed"] = network.lanes[known_lane].speed
-    return json.dumps(roadnet).encode()
+    return _json(roadnet)
 
 
 def _light(phases: list[list[int]]) -> dict[str, Any]:
@@ -84,9 +86,28 @@ def flow_file(demand: Demand) -> bytes:
         }
         for depart, route, kind in demand.trips[["depart", "route", "kind"]].tolist()
     ]
-    return json.dumps(entries).encode()
+    return _json(entries)
 
 
 def vehicle_ids(demand: Demand) -> list[str]:
     """Return what CityFlow calls each valid trip of `flow_file`."""
     return [f"flow_{entry}_0" for entry in demand.is_valid().nonzero()[0].tolist()]
+
+
+def _json(content: object) -> bytes:
+    return LONG_NUMBER.sub(lambda found: exact_text(found[0]), json.dumps(content)).encode()
+
+
+@lru_cache(maxsize=4096)
+def exact_text(number: str) -> str:
+    """Respell a number as a quotient of two exact floats, where there is one.
+
+    CityFlow rounds a number's digits to a float and then divides by a power of ten. With 16 digits
+    or more that can miss the last bit, and in traffic such a difference grows.
+    """
+    value = float(number)
+    for power in range(23):
+        digits = round(value * 10.0**power)
+        if digits < 2**63 and digits / 10.0**power == value:
+            return f"{digits}e-{power}"
+    return number
