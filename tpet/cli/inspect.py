@@ -20,7 +20,7 @@ def inspect(
     from tpet.cli import views
     from tpet.workflows.runs import open_run, run_kind
 
-    if (signal is None) != (second is None) or (scenario and signal is None):
+    if (signal is None) != (second is None) or (scenario is not None and signal is None):
         raise InputError("To explain a decision, give both --signal and --second.")
     if generation is not None and (candidate, signal) != (None, None):
         raise InputError("--generation goes with neither --candidate nor --signal.")

@@ -1,9 +1,9 @@
 """What `inspect` prints."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
-from tpet.archive.records import Candidate
+from tpet.archive.records import Candidate, Status
 from tpet.caf.critique import Critique
 from tpet.cli.progress import show_verdict
 from tpet.cli.terminal import say, show_json, show_table
@@ -13,7 +13,7 @@ from tpet.workflows.runs import Run
 if TYPE_CHECKING:
     from tpet.workflows.explaining import Explanation
 
-STATUSES = ("scored", "behind", "duplicate", "invalid", "failed")
+STATUSES = get_args(Status)
 
 
 def _numbers(values: tuple[int, ...]) -> str:
@@ -51,7 +51,7 @@ def show_run(run: Run, json: bool) -> None:
     tokens = usage["prompt_tokens"] + usage["completion_tokens"]
     notes = [
         f"Proposer {plan.proposer}: {usage['requests']:,} requests, {tokens:,} tokens.",
-        "Fitness is the objective as a share of the best classic rule's, on fresh samples each time.",
+        "Fitness is the objective as a share of the best classic rule's, on fresh samples.",
     ]
     header = "generation", "fitness", "survivors", *STATUSES, "episodes"
     show_table(Table(plan.command, header, rows, notes), text_columns=0)
@@ -97,6 +97,8 @@ def _critique_text(critique: Critique) -> str:
             + (f", and lost {m.cost:,.0f} vehicle-seconds" if m.cost else "")
             for m in defect.moments
         ]
+    if leanings := ", ".join(f"{name} {value:+.1f}" for name, value in critique.leanings.items()):
+        lines.append(f"Under-weighted (+) or over-weighted (-), in standard errors: {leanings}.")
     return "\n".join(lines)
 
 
@@ -111,7 +113,9 @@ def show_candidate(run: Run, number: int, json: bool) -> None:
         f"Candidate {number}, generation {candidate.generation}: {candidate.operator}{origin}",
         "bold",
     )
-    say(f"Status: {candidate.status}. {candidate.reason}")
+    say(f"Status: {candidate.status}. {candidate.reason}".rstrip())
+    if candidate.description is not None:
+        say(f"Written under task description {candidate.description}.")
     if metrics := candidate.metrics:
         figures = ", ".join(f"{name} {figure(name, getattr(metrics, name))}" for name in FIGURES)
         say(f"On its training samples: fitness {_fitness(candidate)}, {figures}")
@@ -131,16 +135,23 @@ def show_decision(explanation: "Explanation", json: bool) -> None:
     def cell(value: object) -> str:
         return f"{value:.4g}" if isinstance(value, float) else str(value)
 
-    phases, read = explanation.phases, explanation.facts_read
+    phases, read = explanation.phases, explanation.phase_facts_read
     rows = [
         ["score", *(cell(phase.score) for phase in phases)],
         ["legal", *(cell(phase.legal) for phase in phases)],
     ]
     for name in sorted(phases[0].facts, key=lambda name: name not in read):
         rows.append([name + " *" * (name in read), *(cell(phase.facts[name]) for phase in phases)])
-    junction = ", ".join(f"{name} {cell(value)}" for name, value in explanation.junction.items())
-    title = f"{explanation.signal} chose phase {explanation.chosen} at second {explanation.time}"
-    notes = ["* the policy reads it", f"junction: {junction}"]
+    junction = ", ".join(
+        f"{name}{' *' * (name in explanation.junction_facts_read)} {cell(value)}"
+        for name, value in explanation.junction.items()
+    )
+    title = (
+        f"Candidate {explanation.candidate} on {explanation.scenario}: "
+        f"{explanation.signal} chose phase {explanation.chosen} at second {explanation.time}"
+    )
+    notes = [f"junction: {junction}", "* the policy reads it"]
+    notes += [f"phase {number}: {phase.movements}" for number, phase in enumerate(phases)]
     show_table(Table(title, ["phase", *map(str, range(len(phases)))], rows, notes))
 
 

@@ -8,6 +8,7 @@ from tpet.control.runtime import in_words
 from tpet.control.vocabulary import JUNCTION_FACTS, PHASE_FACTS
 from tpet.episode.bench import Bench, Traffic
 from tpet.episode.controllers import PolicyController
+from tpet.episode.movements import movements_in_words
 from tpet.errors import InputError, nearest
 from tpet.policy.check import Policy, check_policy
 from tpet.sim.control import Control
@@ -21,6 +22,7 @@ Facts = dict[str, float | str | bool]
 @dataclass(frozen=True)
 class PhaseView:
     lights: str
+    movements: str
     score: float
     legal: bool
     facts: Facts
@@ -28,19 +30,24 @@ class PhaseView:
 
 @dataclass(frozen=True)
 class Explanation:
+    candidate: int
+    scenario: str
     signal: str
     time: int  # of the decision
     chosen: int
     junction: Facts
     phases: list[PhaseView]
-    facts_read: tuple[str, ...]
+    phase_facts_read: tuple[str, ...]
+    junction_facts_read: tuple[str, ...]
 
 
 def explain(
     run: Run, signal: str, second: int, candidate: int | None = None, scenario: str | None = None
 ) -> Explanation:
     """Replay the untouched demand, and return the signal's last decision up to that second."""
-    policy = check_policy((run.winner if candidate is None else run.candidate(candidate)).source)
+    subject = run.winner if candidate is None else run.candidate(candidate)
+    if subject.status == "invalid":
+        raise InputError(f"Candidate {subject.id} is invalid, so it cannot run: {subject.reason}")
     bench = bench_of(run, scenario)
     signals, duration = bench.control(0).layout.signals, bench.scenarios[0].duration
     controlled = {each.id: number for number, each in enumerate(signals) if each.greens}
@@ -48,10 +55,12 @@ def explain(
         raise InputError(f"There is no controlled signal {signal!r}. {nearest(signal, controlled)}")
     if not 0 <= second < duration:
         raise InputError(f"The episode runs from second 0 to {duration - 1}.")
-    return run_job(bench, _replay, policy, controlled[signal], second)
+    return run_job(
+        bench, _replay, subject.id, check_policy(subject.source), controlled[signal], second
+    )
 
 
-def _replay(bench: Bench, policy: Policy, signal: int, second: int) -> Explanation:
+def _replay(bench: Bench, candidate: int, policy: Policy, signal: int, second: int) -> Explanation:
     latest: list[tuple[Control, int, Any]] = []
 
     def keep(simulator: Simulator, scores: Any) -> None:
@@ -71,6 +80,7 @@ def _replay(bench: Bench, policy: Policy, signal: int, second: int) -> Explanati
     phases = [
         PhaseView(
             green.lights,
+            movements_in_words(layout, green),
             float(scores[phase]),
             bool(control.guard.phases["legal"][phase]),
             words(control.phase_facts[phase], PHASE_FACTS),
@@ -79,4 +89,5 @@ def _replay(bench: Bench, policy: Policy, signal: int, second: int) -> Explanati
     ]
     junction = words(control.junction_facts[signal], JUNCTION_FACTS)
     chosen = int(state["current"]) - first
-    return Explanation(layout.id, time, chosen, junction, phases, policy.phase_facts)
+    place, read = (bench.scenarios[0].name, layout.id), (policy.phase_facts, policy.junction_facts)
+    return Explanation(candidate, *place, time, chosen, junction, phases, *read)

@@ -1,5 +1,90 @@
+"""Write a run's report."""
+
+import logging
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tpet.archive.records import Candidate
+from tpet.errors import TpetError
+from tpet.workflows.outputs import check_output, write_output
+from tpet.workflows.runs import Run, open_run, run_kind
+
+if TYPE_CHECKING:
+    from tpet.report.scene import Scene
+    from tpet.report.story import Story
+
+MAX_SCENES = 8
 
 
-def write_report(run: str | Path, output: str | Path) -> Path:
-    return Path(output)
+def write_report(run: str | Path | Run, output: str | Path) -> Path:
+    """Write one HTML file that works offline. The run need not have finished."""
+    folder = run.folder if isinstance(run, Run) else Path(run)
+    kind = run_kind(folder)
+    check_output(Path(output))
+    if kind == "rl":
+        from tpet.report.rl_page import rl_report
+
+        return write_output(output, rl_report(folder))
+    from tpet.report.page import render_page
+
+    run = open_run(folder)
+    story = _read_story(run)
+    return write_output(output, render_page(story, _record_scenes(run, story)))
+
+
+def _read_story(run: Run) -> "Story":
+    from tpet.report.story import MAX_STEPS, Step, Story
+
+    # In this order, each record names only those read after it, even while the run goes on.
+    verdict, generations, candidates = run.verdict, run.generations(), run.candidates()
+    best_so_far = generations[-1].survivors[0] if generations else None
+    leader = verdict.winner if verdict else best_so_far
+    lineage = [] if leader is None else run.ancestors(candidates[leader])
+    steps = [Step(each, run.diff(each)) for each in lineage[-MAX_STEPS:]]
+    exchanges = {each.key: each for each in run.exchanges()}
+    records = generations, candidates, run.descriptions(), exchanges
+    return Story(run.plan, verdict, *records, lineage, steps)
+
+
+def _record_scenes(run: Run, story: "Story") -> list["Scene"]:
+    """Film the leader beside each scenario's best baseline, or beside the best seed."""
+    plan, leader = run.plan, story.leader
+    if leader is None:
+        return []
+    if story.verdict:
+        rivals = [gain.baseline for gain in story.verdict.gains]
+    else:
+        best_seed = story.candidates[story.generations[0].survivors[0]]
+        rivals = [_rival_name(best_seed)] * len(plan.scenarios)
+    shown = rivals[:MAX_SCENES]
+    return [_record_scene(run, leader, n, rival, len(shown)) for n, rival in enumerate(shown)]
+
+
+def _rival_name(given: Candidate) -> str:
+    return given.name if given.operator == "seed" else f"start: {given.name}"
+
+
+def _record_scene(run: Run, leader: Candidate, number: int, rival: str, scenes: int) -> "Scene":
+    from tpet.archive.scenarios import reopen_scenario
+    from tpet.episode.baselines import UNWRITTEN
+    from tpet.episode.bench import Bench
+    from tpet.episode.controllers import PolicyController
+    from tpet.episode.filming import Limits, film_pair
+    from tpet.policy.check import check_policy
+    from tpet.report.scene import Scene, scene_of
+    from tpet.workflows.jobs import run_job
+
+    plan = run.plan
+    kept = [*plan.scenarios, *plan.tests][number]
+    sources = plan.baselines | {f"start: {name}": text for name, text in plan.seeds.items()}
+    limits = Limits(*(whole // scenes for whole in Limits()))
+    try:
+        bench = Bench([reopen_scenario(run.folder, kept)], plan.rules, plan.backends[number])
+        policy = PolicyController(f"candidate {leader.id}", check_policy(leader.source))
+        baseline = UNWRITTEN.get(rival) or PolicyController(rival, check_policy(sources[rival]))
+        return scene_of(kept.name, run_job(bench, film_pair, policy, baseline, limits))
+    except TpetError as error:
+        # The rest needs only the archive, so it is worth having where the simulator is missing.
+        note = f"The report has no replay of {kept.name}. {error}"
+        logging.getLogger(__name__).warning("%s", note)
+        return Scene(kept.name, note=note)

@@ -1,0 +1,139 @@
+import re
+import shutil
+from dataclasses import replace
+from html.parser import HTMLParser
+
+import matplotlib
+import pytest
+from support.hostile_run import CONTROL_CODES, SPELLED_OUT, TINY, scenes_in
+
+import tpet
+from tpet.archive.folder import writing
+from tpet.archive.records import Description
+from tpet.errors import InputError
+from tpet.report.verdict import NO_WINNER, verdict_tables
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.html, self.tags, self.pieces = path.read_text(encoding="utf-8"), [], []
+        self.feed(self.html)
+        self.text = "".join(self.pieces)
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.append((tag, dict(attrs)))
+
+    def handle_data(self, data):
+        self.pieces.append(data)
+
+
+def page_of(run, tmp_path):
+    return Page(tpet.write_report(run, tmp_path / "new" / "report.html"))
+
+
+@pytest.fixture
+def copied(finished, tmp_path):
+    return tpet.open_run(shutil.copytree(finished.folder, tmp_path / "run"))
+
+
+def test_it_gives_the_verdict_first_and_then_the_winner(finished, report):
+    text = Page(report).text
+    places = [text.index(sentence) for _, sentence in verdict_tables(finished.verdict)]
+    places += [text.index(finished.winner.source), text.index("Fitness by generation")]
+    assert len(places) == 4
+    assert places == sorted(places)
+    for setting in "proposer<i>scripted</i>", "protocolresponsive", "backendbuiltin":
+        assert setting in text
+
+
+def test_it_shows_each_ancestors_changes_and_the_spending(finished, report):
+    page, usage = Page(report), finished.usage()
+    for ancestor in finished.ancestors(finished.winner)[1:]:
+        assert "".join(finished.diff(ancestor).split("\n")[2:]) in page.text
+        assert f"The critique of candidate {ancestor.parents[0]} that prompted it" in page.text
+    assert "<td>all</td>" + "".join(f"<td>{n:,}</td>" for n in usage.values()) in page.html
+    assert usage["prompt_tokens"] > 0
+
+
+def test_hostile_text_stays_text(report):
+    page = Page(report)
+    assert SPELLED_OUT in page.text
+    assert "start: $\\bad{$<u>…" in page.text, "a chart's label"
+    assert not CONTROL_CODES.search(page.html)
+    assert not {"img", "u"} & {tag for tag, _ in page.tags}
+    addresses = [v for _, attrs in page.tags for k, v in attrs.items() if re.search("href|src", k)]
+    assert all(each.startswith(("#", "data:")) for each in addresses)
+
+
+def test_each_scenario_is_replayed_beside_its_best_baseline(finished, report):
+    names = [[take["name"] for take in each["takes"]] for each in scenes_in(Page(report).html)]
+    winner = f"candidate {finished.verdict.winner}"
+    assert names == [[winner, gain.baseline] for gain in finished.verdict.gains]
+
+
+def test_it_is_the_same_each_time_whatever_the_users_chart_settings(finished, report, tmp_path):
+    with matplotlib.rc_context({"text.usetex": True, "lines.linewidth": 9}):
+        assert page_of(str(finished.folder), tmp_path).html == Page(report).html
+
+
+def test_a_run_with_no_winner_says_why(no_winner, tmp_path):
+    page = page_of(no_winner, tmp_path)
+    assert NO_WINNER in page.text
+    assert no_winner.candidates(1)[0].reason in page.text
+    assert "The critique was turned off" in page.text
+    assert not scenes_in(page.html)
+
+
+def test_an_unfinished_run_shows_its_best_so_far(unfinished, tmp_path):
+    page = page_of(unfinished, tmp_path)
+    assert "The run has not finished" in page.text
+    assert f"The best so far: candidate {unfinished.generations()[-1].survivors[0]}," in page.text
+    assert "counted but not costed" in page.text
+    assert len(scenes_in(page.html)) == 1
+
+
+def test_a_run_that_stopped_before_its_first_generation(tmp_path):
+    class Stopping:
+        def began(self, *_):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        tpet.evolve("single", progress=Stopping(), out=tmp_path / "run", **TINY)
+    assert "generations0 of 1" in page_of(tmp_path / "run", tmp_path).text
+
+
+def test_a_scenario_that_cannot_be_replayed_costs_only_its_replay(copied, tmp_path, caplog):
+    shutil.rmtree(copied.folder / "scenarios" / "1")
+    page = page_of(copied, tmp_path)
+    assert "no replay of single" in page.text
+    assert "no replay of single" in caplog.text
+    assert len(scenes_in(page.html)) == 1
+
+
+def test_a_long_run_makes_a_short_page(copied, tmp_path):
+    winner, last, first = copied.winner, copied.generations()[-1], len(copied.candidates())
+    lines = "".join(f"# {n}\n" for n in range(50))
+    chain = [
+        replace(winner, id=n, parents=(n - 1,), critique=None, source=lines + winner.source)
+        for n in range(first, first + 4000)
+    ]
+    chain[-60] = replace(chain[-60], parents=())
+    texts = [Description(n, 2, "mutation", "word " * 300, (0,)) for n in range(10, 500)]
+    with writing(copied.folder) as store:
+        store.put_generation(last, chain, texts)
+        store.put_note("verdict/2", replace(copied.verdict, winner=chain[-1].id))
+    page = page_of(copied, tmp_path)
+    assert "the last 40 of 60" in page.text
+    assert len(page.html) < 900_000
+
+
+def test_bad_places_are_refused_and_nothing_is_lost(finished, tmp_path):
+    with pytest.raises(InputError, match="is not a run"):
+        tpet.write_report(tmp_path, tmp_path / "report.html")
+    with pytest.raises(InputError, match="is a folder"):
+        tpet.write_report(finished, tmp_path)
+    with pytest.raises(InputError, match="archive"):
+        tpet.write_report(finished, finished.folder / "run.sqlite")
+    assert finished.candidates()
+    assert not list(tmp_path.iterdir())

@@ -1,0 +1,168 @@
+"""Watch controllers on the untouched demand, for the report's map, replay and timeline.
+
+The map covers the whole episode. The rest covers its busiest stretch, around its worst signal,
+so that the footage has a fixed size however large the network or long the day.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tpet.control.layout import Layout, Link
+from tpet.control.records import STOPPED_SPEED
+from tpet.episode.bench import Bench, Traffic, controller_seed
+from tpet.episode.controllers import Controller
+from tpet.episode.movements import own_links
+from tpet.scenario.base import Drawing
+from tpet.sim.simulator import Simulator
+
+SURVEY_SECONDS = 7  # out of step with the usual decision intervals, which would bias the counts
+FRAME_SECONDS = 2
+FILM_SECONDS = 600
+
+
+class Limits(NamedTuple):
+    vehicles: int = 2400  # in a frame
+    signals: int = 200
+
+
+class Shot(NamedTuple):
+    """What to film. It is the same for every controller."""
+
+    start: int
+    end: int
+    signals: list[int]  # places in the layout, the nearest to `centre` first
+    centre: tuple[float, float]
+    vehicles: int
+
+
+def _stopped_by_lane(simulator: Simulator) -> Any:
+    readings, lanes = simulator.read(), simulator.control.senses.lanes
+    before = np.append(0, np.cumsum(readings["speed"] < STOPPED_SPEED))
+    return before[lanes["end_reading"]] - before[lanes["first_reading"]]
+
+
+def _totaller(layout: Layout, groups: Sequence[Sequence[Link]]) -> Callable[[Any], Any]:
+    """Return a function from each lane's count to each group's, feeder lanes included."""
+    terms = [
+        (row, source, share)
+        for row, links in enumerate(groups)
+        for lane in {lane for link in links for lane in link.lanes}
+        for source, share in ((lane, 1.0), *((f.lane, f.share) for f in layout.lanes[lane].feeders))
+    ]
+    table = np.array(terms).reshape(-1, 3)
+    rows, lanes, shares = table[:, 0].astype(int), table[:, 1].astype(int), table[:, 2]
+    return lambda counts: np.bincount(rows, counts[lanes] * shares, len(groups))
+
+
+@dataclass
+class Survey:
+    """Who stood still, where and when."""
+
+    lane_waits: Any  # vehicle-seconds on each lane
+    stopped: list[int] = field(default_factory=list)  # on the whole map, at each count
+
+    def __call__(self, simulator: Simulator) -> None:
+        if simulator.time % SURVEY_SECONDS == 0:
+            counts = _stopped_by_lane(simulator)
+            self.lane_waits += counts * SURVEY_SECONDS
+            self.stopped.append(int(counts.sum()))
+
+
+@dataclass
+class Film:
+    frames: list[Any] = field(default_factory=list)  # rows of vehicle, x and y
+    queues: list[Any] = field(default_factory=list)  # in each frame, for each phase of the shot
+    lights: list[list[tuple[int, str]]] = field(default_factory=list)  # each signal's changes
+    reach: float = np.inf  # metres east, west, north or south within which no vehicle was left out
+
+
+class Camera:
+    def __init__(self, layout: Layout, shot: Shot) -> None:
+        signals = [layout.signals[number] for number in shot.signals]
+        phases = [own_links(signal, green) for signal in signals for green in signal.greens]
+        self._shot, self._queues = shot, _totaller(layout, phases)
+        self.film = Film(lights=[[] for _ in signals])
+
+    def __call__(self, simulator: Simulator) -> None:
+        shot, now = self._shot, simulator.time
+        if shot.start < now <= shot.end:
+            shown = simulator.lights()
+            for number, changes in zip(shot.signals, self.film.lights):
+                if not changes or changes[-1][1] != shown[number]:
+                    changes.append((now - 1, shown[number]))
+        if shot.start <= now <= shot.end and (now - shot.start) % FRAME_SECONDS == 0:
+            self._take_frame(simulator)
+
+    def _take_frame(self, simulator: Simulator) -> None:
+        shot, film = self._shot, self.film
+        frame = np.column_stack(simulator.positions()[:3])
+        if len(frame) > shot.vehicles:
+            away = np.abs(frame[:, 1:] - shot.centre).max(axis=1)
+            reach = float(np.partition(away, shot.vehicles)[shot.vehicles])
+            frame, film.reach = frame[away < reach], min(film.reach, reach)
+        film.frames.append(frame)
+        film.queues.append(self._queues(_stopped_by_lane(simulator)))
+
+
+class Take(NamedTuple):
+    controller: str
+    lane_waits: Any
+    film: Film
+
+
+class Footage(NamedTuple):
+    layout: Layout
+    drawing: Drawing
+    shot: Shot
+    takes: tuple[Take, Take]
+
+
+def signal_waits(layout: Layout, lane_waits: Any) -> Any:
+    return _totaller(layout, [signal.links for signal in layout.signals])(lane_waits)
+
+
+def _plan_shot(
+    layout: Layout, drawing: Drawing, survey: Survey, duration: int, limits: Limits
+) -> Shot:
+    length = min(FILM_SECONDS, duration) // FRAME_SECONDS * FRAME_SECONDS
+    totals, counts = np.cumsum([0, *survey.stopped]), max(1, length // SURVEY_SECONDS)
+    busiest = int((totals[counts:] - totals[:-counts]).argmax()) if len(totals) > counts else 0
+    start = min(busiest * SURVEY_SECONDS // 60 * 60, duration - length)
+    waits = signal_waits(layout, survey.lane_waits)
+    places = {n: drawing.signals[s.id] for n, s in enumerate(layout.signals) if s.greens}
+    centre = places[max(places, key=waits.__getitem__)]
+    nearest = sorted(places, key=lambda n: np.abs(np.subtract(places[n], centre)).max())
+    return Shot(start, start + length, nearest[: limits.signals], centre, limits.vehicles)
+
+
+def _watch(
+    bench: Bench, controller: Controller, until: int, *watchers: Callable[[Simulator], None]
+) -> None:
+    def each_second(simulator: Simulator) -> None:
+        for watcher in watchers:
+            watcher(simulator)
+
+    with bench.episode(Traffic(), controller.mode, each_second) as episode:
+        episode.duration = until
+        each_second(episode.simulator)
+        episode.run(controller.start(episode.control, controller_seed(Traffic())))
+
+
+def film_pair(bench: Bench, policy: Controller, baseline: Controller, limits: Limits) -> Footage:
+    """A job. The baseline's own queues choose the shot, so it plays twice."""
+    scenario, layout = bench.scenarios[0], bench.control(0).layout
+    drawing, duration = scenario.drawing(), scenario.duration
+    own, other = (Survey(np.zeros(len(layout.lanes))) for _ in range(2))
+    _watch(bench, baseline, duration, other)
+    shot = _plan_shot(layout, drawing, other, duration, limits)
+    first, second = Camera(layout, shot), Camera(layout, shot)
+    _watch(bench, policy, duration, own, first)
+    _watch(bench, baseline, shot.end, second)
+    takes = (
+        Take(policy.name, own.lane_waits, first.film),
+        Take(baseline.name, other.lane_waits, second.film),
+    )
+    return Footage(layout, drawing, shot, takes)

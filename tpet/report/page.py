@@ -1,0 +1,72 @@
+"""An evolution's report: one HTML page that works offline."""
+
+import base64
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+
+import pygments
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+from pygments.formatters.html import HtmlFormatter
+from pygments.lexers.python import PythonLexer
+
+from tpet.archive.records import Verdict
+from tpet.report import charts
+from tpet.report.scene import Scene
+from tpet.report.story import Story, shortened
+from tpet.report.tables import by_scenario
+from tpet.report.text import printable
+from tpet.report.verdict import NO_WINNER, objective_name, verdict_tables
+from tpet.search.plan import BUILT_IN
+
+ASSETS = Path(__file__).with_name("assets")
+SCRIPTS = ("scene.js", "streets.js", "timeline.js", "player.js")
+
+
+def _asset(name: str) -> str:
+    return (ASSETS / name).read_text(encoding="utf-8")
+
+
+def _as_text(value: object) -> object:
+    return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+def _highlighted(source: str) -> Markup:
+    return Markup(pygments.highlight(printable(source), PythonLexer(), HtmlFormatter(nowrap=True)))
+
+
+def _results(verdict: Verdict) -> list[dict[str, object]]:
+    lead = max(verdict.objective, key=verdict.objective.__getitem__)
+    return [
+        {"gain": gain, "table": table, "sentence": sentence}
+        | {"chart": charts.verdict_chart(rows, lead), "samples": len(rows[0].resampled)}
+        for gain, rows, (table, sentence) in zip(
+            verdict.gains, by_scenario(verdict.rows), verdict_tables(verdict)
+        )
+    ]
+
+
+def render_page(story: Story, scenes: Sequence[Scene]) -> str:
+    environment = Environment(
+        loader=FileSystemLoader(ASSETS),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_as_text,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"highlighted": _highlighted, "shortened": shortened}
+    script = "\n".join(map(_asset, SCRIPTS))
+    return environment.get_template("page.html.j2").render(
+        story=story,
+        scenes=scenes,
+        charts=charts,
+        results=_results(story.verdict) if story.verdict else [],
+        objective=objective_name(story.plan.settings.objective),
+        built_in=story.plan.proposer == BUILT_IN,
+        no_winner=NO_WINNER,
+        style=Markup(_asset("page.css")),
+        script=Markup(script),
+        script_digest=Markup(base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()),
+    )

@@ -1,0 +1,138 @@
+"""A run's records, and what the report says about them. Every list here has a longest length."""
+
+import difflib
+import math
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
+
+from tpet.archive.records import Candidate, Description, Exchange, Generation, Verdict
+from tpet.caf.critique import Critique
+from tpet.llm.replies import extract_prose
+from tpet.report.tables import Table
+from tpet.search.plan import Plan
+from tpet.search.prompt_loop import fitness_of
+from tpet.search.selection import trade_off_front
+from tpet.search.verdict import trade_off_costs
+
+MAX_STEPS = 40
+MAX_DESCRIPTIONS = 40
+MAX_ROWS = 10
+MAX_NOTE = 600
+
+Item = TypeVar("Item")
+
+
+class Step(NamedTuple):
+    """One of the leader's ancestors."""
+
+    candidate: Candidate
+    diff: str
+
+
+class Wording(NamedTuple):
+    description: Description
+    words: list[tuple[str, bool]]  # stretches of its text, and whether its first parent lacks them
+    fitness: float | None  # of the best code written under it
+
+
+def thinned(items: Sequence[Item], most: int) -> list[Item]:
+    """Return at most that many items, evenly spread, with the first and the last."""
+    if len(items) <= most:
+        return list(items)
+    return [items[number * (len(items) - 1) // (most - 1)] for number in range(most)]
+
+
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[: most - 1]}…"
+
+
+def _new_words(before: str, after: str) -> list[tuple[str, bool]]:
+    old, new = before.split(), after.split()
+    spans = difflib.SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
+    return [(" ".join(new[a:b]), kind != "equal") for kind, _, _, a, b in spans if a < b]
+
+
+@dataclass(frozen=True)
+class Story:
+    plan: Plan
+    verdict: Verdict | None
+    generations: Sequence[Generation]
+    candidates: Sequence[Candidate]  # by id
+    descriptions: Sequence[Description]
+    exchanges: dict[str, Exchange]
+    lineage: Sequence[Candidate]  # from a seed to the winner, or to the best so far; or empty
+    steps: Sequence[Step]  # the last of those
+
+    @property
+    def leader(self) -> Candidate | None:
+        return self.lineage[-1] if self.lineage else None
+
+    @property
+    def costs(self) -> list[str]:
+        return trade_off_costs(self.plan.settings.objective)
+
+    def front(self) -> list[Candidate]:
+        return [self.candidates[n] for n in trade_off_front(self.candidates, self.costs)]
+
+    def best_critiques(self) -> dict[int, Critique]:
+        """Return the critique of each generation's best survivor: the costed ones, if any are."""
+        best = {g.number: self.candidates[g.survivors[0]].critique for g in self.generations}
+        found = {number: critique for number, critique in best.items() if critique}
+        return {number: critique for number, critique in found.items() if critique.costed} or found
+
+    def remark(self, candidate: Candidate) -> str:
+        """Return what the proposer said before the candidate's code."""
+        exchange = self.exchanges.get(candidate.exchanges[0]) if candidate.exchanges else None
+        prose = extract_prose(exchange.reply) if exchange else ""
+        remark = prose.partition("```")[0].strip()
+        return "" if "def score(" in remark else shortened(remark, MAX_NOTE)
+
+    def wordings(self) -> list[Wording]:
+        texts = {each.id: each.text for each in self.descriptions}
+        return [
+            Wording(
+                each,
+                _new_words(texts[each.parents[0] if each.parents else each.id], each.text),
+                best if math.isfinite(best := fitness_of(each, self.generations)) else None,
+            )
+            for each in thinned(self.descriptions, MAX_DESCRIPTIONS)
+        ]
+
+    def front_table(self) -> Table:
+        front, costs = self.front(), self.costs
+        rows = [
+            [f"{c.id} ({c.name})" if c.name else str(c.id), *(f"{c.shares[n]:.3f}" for n in costs)]
+            for c in thinned(front, MAX_ROWS)
+        ]
+        notes = [f"{len(rows)} of the {len(front):,} on the front."] * (len(rows) < len(front))
+        return Table("On the front", ["candidate", *costs], rows, notes)
+
+    def requests_table(self) -> Table:
+        kinds = defaultdict(list)
+        for exchange in self.exchanges.values():
+            kinds[exchange.kind.replace("_", " ")].append(exchange.reply)
+        everything = [each.reply for each in self.exchanges.values()]
+        rows = [
+            [
+                kind,
+                f"{len(replies):,}",
+                f"{sum(each.prompt_tokens for each in replies):,}",
+                f"{sum(each.completion_tokens for each in replies):,}",
+                f"{sum(each.finish != 'stop' for each in replies):,}",
+            ]
+            for kind, replies in (*sorted(kinds.items()), ("all", everything))
+        ]
+        header = "kind", "requests", "tokens in", "tokens out", "cut short"
+        return Table("Requests and tokens", header, rows)
+
+    def failures_table(self) -> Table:
+        broken = [each for each in self.candidates if each.status in ("invalid", "failed")]
+        counts, examples = Counter(c.reason for c in broken), {c.reason: c.id for c in broken}
+        rows = [
+            [shortened(reason, MAX_NOTE), f"{count:,}", str(examples[reason])]
+            for reason, count in counts.most_common(MAX_ROWS)
+        ]
+        notes = [f"{len(broken):,} of {len(self.candidates):,} candidates were invalid or failed."]
+        return Table("Commonest failures", ["reason", "times", "such as"], rows, notes)
