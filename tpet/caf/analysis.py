@@ -11,7 +11,7 @@ from tpet.caf.log import Decisions, Log
 from tpet.caf.patterns import Pattern, parse_patterns
 from tpet.control.vocabulary import PHASE_FACTS
 from tpet.episode.bench import Bench, Traffic, controller_seed
-from tpet.episode.controllers import Controller
+from tpet.episode.controllers import Controller, PolicyController
 from tpet.episode.metrics import Metrics
 from tpet.sim.backends import FORKABLE_BACKENDS
 
@@ -33,7 +33,10 @@ def play_and_criticise(
 ) -> tuple[Metrics, Critique]:
     """A job. With `forks`, and a simulator that can fork, that many decisions are costed."""
     patterns, seed = parse_patterns(pattern_texts), controller_seed(traffic)
-    reads = {("other", name) for name in ALWAYS_SHOWN}.union(*(p.reads for p in patterns))
+    own = (
+        controller.policy.phase_facts if forks and isinstance(controller, PolicyController) else ()
+    )
+    reads = {("other", name) for name in (*ALWAYS_SHOWN, *own)}.union(*(p.reads for p in patterns))
     with bench.episode(traffic) as episode:
         log = Log(episode.control, episode.duration, reads)
         episode.run(controller.start(episode.control, seed), log)
@@ -53,7 +56,7 @@ def play_and_criticise(
         decide = controller.start(episode.control, seed)
         trials = try_otherwise(episode, decide, log, (d for sample in samples for d in sample))
     found = [
-        _costed(log, pattern, len(each.rows), {d: trials[d].cost for d in sample})
+        _costed(log, pattern, own, len(each.rows), {d: trials[d].cost for d in sample})
         for pattern, each, sample in zip(patterns, matches, samples)
         if sample
     ]
@@ -110,10 +113,14 @@ def _counted(log: Log, pattern: Pattern, matches: Decisions) -> Defect:
     return _defect(pattern, len(matches.rows), moments)
 
 
-def _costed(log: Log, pattern: Pattern, count: int, costs: dict[Decision, float]) -> Defect:
+def _costed(
+    log: Log, pattern: Pattern, own: Sequence[str], count: int, costs: dict[Decision, float]
+) -> Defect:
     # The forks that did worse count too, or chaos alone would make every pattern look costly.
     cost = round(count * fmean(costs.values()), 1)
-    return _defect(pattern, count, _costliest(log, costs, _shown(pattern)), len(costs), cost)
+    return _defect(
+        pattern, count, _costliest(log, costs, {*own, *_shown(pattern)}), len(costs), cost
+    )
 
 
 def _unexplained(log: Log, costly: dict[Decision, float], tried: int) -> Defect:

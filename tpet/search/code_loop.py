@@ -90,7 +90,8 @@ class CodeGeneration:
         turn = seeded(self._settings.seed, self._number, "round", slot // count)
         operator = OPERATORS[(slot // count + self._number - 1) % len(OPERATORS)]
         parents = [survivors[min(turn.randrange(len(survivors)) for _ in range(2))]]
-        others = [each for each in survivors if each is not parents[0]]
+        # A policy and its tuned twin, which is the same size, have nothing to teach each other.
+        others = [each for each in survivors if each.size != parents[0].size]
         if operator != "mutation" and others:
             parents = ranked([*parents, turn.choice(others)])
         else:
