@@ -108,7 +108,7 @@ def check_order(shown, greens, paper_clearance):
     # The first decision comes before the first second, and may already move on.
     expected = [
         [lights for lights, _ in islice(groupby(islice(cycle(steps), skip, None)), len(seen))]
-        for skip in (0, 1)
+        for skip in (0, 2 if greens[0] <= greens[1] else 1)
     ]
     assert seen in expected
 

@@ -47,6 +47,7 @@ def test_a_spec_sets_the_shape_and_the_rates(tmp_path):
         ("rates = { up = 1 }", "rates.up"),
         ("rates = { west = 1e9 }", "limit of 5,000,000 trips"),
         ("rows = 100\ncolumns = 100\nrates = { west = 20000 }", "limit of 100,000,000 roads"),
+        ("", "the spec is empty"),
         ("rows = ", "not valid TOML"),
     ],
 )

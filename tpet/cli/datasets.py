@@ -54,19 +54,24 @@ def check(
     if json:
         show_json(found)
         return
-    say(f"{found['scenario']}: {len(found['signals'])} signals, {found['lanes']} lanes", "bold")
-    say(f"Demand: {found['demand']}.\n{found['paper_protocol']}")
+    signals, red = found["signals"], found["max_red"]
+    say(f"{found['scenario']}: {len(signals):,} signal(s), {found['lanes']:,} lanes", "bold")
+    say(f"Demand: {found['demand']}.")
+    limit = f"a longest red of {red} s" if red else "no longest red"
+    say(f"Protocol: {found['protocol']}, with a decision every {found['interval']} s and {limit}.")
+    say(found["paper_protocol"])
     alike = defaultdict(list)
-    for signal in found["signals"]:
-        alike[tuple(tuple(green.values()) for green in signal["greens"])].append(signal["id"])
-    for greens, names in alike.items():
+    for signal in signals:
+        greens = tuple(tuple(green.values()) for green in signal["greens"])
+        alike[signal["turns"] if greens else "", greens].append(signal["id"])
+    for (turns, greens), names in alike.items():
         say()
         if not greens:
             say(f"On their own plan: {', '.join(names)}")
             continue
         rows = [["none" if value is None else str(value) for value in green] for green in greens]
         header = "file phase", "lights", "clearance", "min green", "max green"
-        show_table(Table(", ".join(names), header, rows), text_columns=2)
+        show_table(Table(", ".join(names), header, [*rows, ["turns", turns, "", "", ""]]), 2)
     say()
     say(
         "\n".join(found["warnings"]) or "Nothing looks suspect.",

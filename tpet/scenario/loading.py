@@ -80,8 +80,9 @@ def _from_file(path: Path, conditions: Conditions, called: str | None) -> Scenar
     if path.suffix.lower() == ".sumocfg":
         return _from_sumo(called or path.stem, path, conditions)
     if path.suffix.lower() == ".toml":
-        spec = validate(GridSpec, parse_toml(read_text(path), path), path)
-        return generate(path.stem, spec, conditions)
+        if not (keys := parse_toml(read_text(path), path)):
+            raise InputError(f"{path}: the spec is empty.")
+        return generate(path.stem, validate(GridSpec, keys, path), conditions)
     name = called or (path.resolve().parent.name if path.stem == "config" else path.stem)
     return _from_config(name, path, conditions)
 

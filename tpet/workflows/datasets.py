@@ -40,6 +40,8 @@ def check_scenario(source: str | Path, **settings: Any) -> dict[str, Any]:
     return {
         "scenario": scenario.name,
         "protocol": rules.describe(),
+        "interval": layout.interval,
+        "max_red": layout.max_red if layout.max_red < UNLIMITED else None,
         "lanes": len(layout.lanes),
         "demand": scenario.describe_demand(),
         "paper_protocol": paper,
@@ -75,6 +77,7 @@ def _signal(signal: Signal) -> dict[str, Any]:
     return {
         "id": signal.id,
         "links": len(signal.links),
+        "turns": "".join(link.turn[0] for link in signal.links),
         "controlled": bool(greens),
         "greens": greens,
     }
