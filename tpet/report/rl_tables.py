@@ -1,0 +1,78 @@
+"""The D3QN-LLM experiments as tables."""
+
+from collections.abc import Sequence
+from statistics import fmean, stdev
+
+from tpet.report.tables import FIGURES, Table, figure, incident_notes, with_spread
+from tpet.report.text import csv_text
+from tpet.rl.results import Chart, Point
+
+SHOWN = ("delay", "travel_time", "att", "aql", "awt", "finished")
+# The paper's improvement over each baseline, across its weathers and rates.
+PAPER_GAINS = {"ILLM-TSC": "21-29%", "LIT-TSC": "27-40%", "FIXED-TSC": "46-56%"}
+WAITING = "waiting: seconds per vehicle stopped on an approach or kept off the map, ± SD of seeds."
+GAIN = "gain: how much less D3QN-LLM waits. paper: the improvement that the paper reports."
+
+
+def _waiting(seeds: Sequence[float]) -> str:
+    return with_spread("waiting", fmean(seeds), stdev(seeds) if len(seeds) > 1 else None)
+
+
+def _gain(own: Sequence[float], other: Sequence[float]) -> str:
+    return "" if own is other or fmean(other) == 0 else f"{1 - fmean(own) / fmean(other):z.0%}"
+
+
+def _papers_gain(series: str) -> str:
+    return PAPER_GAINS.get(series.partition(" ")[0], "")
+
+
+def _point_notes(point: Point) -> list[str]:
+    name = f"{point.series} at {point.x}"
+    notes = [f"{name}: {each.note}" for each in point.seeds if each.note]
+    notes += [note for each in point.seeds for note in incident_notes(name, each.metrics)]
+    return list(dict.fromkeys(notes))
+
+
+def chart_table(chart: Chart) -> Table:
+    """The first two columns are text."""
+    compared, rows = chart.against_baselines, []
+    for x, points in chart.grouped("x").items():
+        waits = [point.values("waiting") for point in points]
+        rows += [
+            [x, point.series, _waiting(waiting)]
+            + [_gain(waits[0], waiting), _papers_gain(point.series)] * compared
+            + [figure(name, fmean(point.values(name))) for name in SHOWN]
+            for point, waiting in zip(points, waits)
+        ]
+    header = [chart.x_label, "controller", "waiting", *["gain", "paper"] * compared, *SHOWN]
+    notes = [*chart.notes, WAITING, *[GAIN] * compared]
+    notes += [note for point in chart.points for note in _point_notes(point)]
+    return Table(chart.title, header, rows, notes)
+
+
+def weather_table(charts: Sequence[Chart]) -> Table:
+    """Put the charts against the baselines side by side, each averaged over its arrival rates."""
+    header, rows = ["controller"], {series: [series] for series in charts[0].grouped("series")}
+    for chart in charts:
+        header += [chart.name.removeprefix("weather-"), "gain"]
+        waits = {
+            series: list(map(fmean, zip(*(point.values("waiting") for point in points))))
+            for series, points in chart.grouped("series").items()
+        }
+        for series, waiting in waits.items():
+            rows[series] += [_waiting(waiting), _gain(next(iter(waits.values())), waiting)]
+    return Table(
+        f"Waiting in each weather, averaged over {', '.join(charts[0].grouped('x'))} vehicles/h",
+        [*header, "paper"],
+        [[*row, _papers_gain(series)] for series, row in rows.items()],
+        [*charts[0].notes, WAITING, GAIN],
+    )
+
+
+def chart_csv(chart: Chart) -> str:
+    figures, rows = ("waiting", *FIGURES), []
+    for point in chart.points:
+        for seed, measured in enumerate(point.seeds):
+            notes = " ".join([*chart.notes, measured.note]).strip()
+            rows.append([point.series, point.x, seed, *map(measured.figure, figures), notes])
+    return csv_text(("controller", chart.x_label, "seed", *figures, "notes"), rows)

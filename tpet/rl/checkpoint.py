@@ -1,0 +1,61 @@
+"""A training's state as one safetensors file, which holds arrays and text but never code."""
+
+import os
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import safetensors
+import safetensors.numpy
+from numpy.typing import NDArray
+from pydantic import TypeAdapter, ValidationError
+
+from tpet.errors import InputError
+from tpet.rl.junction import Fit
+
+CHECKPOINT = "checkpoint.safetensors"
+_REMEDY = "Move it away and resume the run, which then trains again from its first episode."
+_HEADER = TypeAdapter(tuple[str, int, Fit])
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    episodes: int
+    fit: Fit
+    groups: Mapping[str, Mapping[str, NDArray[Any]]]
+
+
+def write_checkpoint(folder: Path, identity: str, checkpoint: Checkpoint) -> None:
+    """Replace the file whole, so that a kill or a power cut leaves the old one or the new."""
+    arrays = {
+        f"{group}/{name}": array
+        for group, members in checkpoint.groups.items()
+        for name, array in members.items()
+    }
+    header = _HEADER.dump_json((identity, checkpoint.episodes, checkpoint.fit)).decode()
+    unfinished = folder / f"{CHECKPOINT}.new"
+    with unfinished.open("wb") as file:
+        file.write(safetensors.numpy.save(arrays, {"tpet": header}))
+        file.flush()
+        os.fsync(file.fileno())
+    unfinished.replace(folder / CHECKPOINT)
+
+
+def read_checkpoint(folder: Path, identity: str) -> Checkpoint | None:
+    path = folder / CHECKPOINT
+    if not path.exists():
+        return None
+    groups: dict[str, dict[str, NDArray[Any]]] = defaultdict(dict)
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            owner, episodes, fit = _HEADER.validate_json((file.metadata() or {}).get("tpet", ""))
+            for key in file.offset_keys():
+                group, _, name = key.partition("/")
+                groups[group][name] = file.get_tensor(key)
+    except (safetensors.SafetensorError, ValidationError, OSError):
+        raise InputError(f"{path} is damaged, or is not a TPET checkpoint. {_REMEDY}") from None
+    if owner != identity:
+        raise InputError(f"{path} belongs to another run. {_REMEDY}")
+    return Checkpoint(episodes, fit, groups)

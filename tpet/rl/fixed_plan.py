@@ -1,0 +1,51 @@
+"""FIXED-TSC: the phases in order, each for a set time that is fitted to the demand."""
+
+from dataclasses import dataclass
+from functools import cache
+from itertools import product
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tpet.episode.bench import Bench, Traffic, play
+from tpet.episode.controllers import Decide
+from tpet.rl.junction import only_junction
+from tpet.scenario.rules import Mode
+from tpet.sim.control import Control
+
+FIRST_GREEN = 20
+
+
+@dataclass(frozen=True)
+class FixedPlan:
+    greens: tuple[int, ...]  # seconds, for each phase of the one controlled signal
+    name: str = "FIXED-TSC"
+    mode: Mode = "guarded"
+
+    def start(self, control: Control, seed: int) -> Decide:
+        def decide(control: Control, time: int) -> NDArray[np.float64]:
+            facts = control.senses.phase_facts
+            unfinished = facts["is_current"] * (facts["time_green"] < self.greens)
+            return np.asarray(2 * unfinished + facts["is_next"])
+
+        return decide
+
+
+def fit_fixed_plan(bench: Bench) -> FixedPlan:
+    """Change one green, or all of them, by a decision interval for as long as the delay falls."""
+    fit = only_junction(bench.control(0), bench.scenarios[0].name).fit
+
+    @cache
+    def delay(greens: tuple[int, ...]) -> float:
+        plan = FixedPlan(greens)
+        return sum(play(bench, plan, Traffic(n)).delay for n in range(len(bench.scenarios)))
+
+    moves = np.vstack([np.ones(fit.phases, int), np.eye(fit.phases, dtype=int)])
+    best, before = (FIRST_GREEN,) * fit.phases, None
+    while best != before:
+        before = best
+        for move, step in product(moves, (-fit.interval, fit.interval)):
+            trial = tuple((best + step * move).tolist())
+            if min(trial) > 0 and delay(trial) < delay(best):
+                best = trial
+    return FixedPlan(best)

@@ -1,0 +1,88 @@
+"""When alpha is adjusted, and by whom: a model's two prompts, or the rule that stands in."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Protocol
+
+from tpet.rl.asking import Answer, Asker, InvalidReplyError
+from tpet.rl.records import Advice, EpisodeRecord
+from tpet.rl.reward import reward_of, reward_weights
+from tpet.rl.settings import Alpha, TrainingSettings
+
+WINDOW = 5  # episodes that are averaged, since one alone is mostly noise
+LONGEST_REASON = 500
+
+Past = Sequence[EpisodeRecord]
+
+
+class Decision(Answer):
+    adjust: bool
+
+
+class Weight(Answer):
+    alpha: Alpha
+
+
+class Adviser(Protocol):
+    def decide(self, past: Past) -> Decision:
+        """The decision controller: should alpha be adjusted now?"""
+
+    def weigh(self, past: Past) -> Weight:
+        """The weight optimiser: what should it be?"""
+
+
+def steer(settings: TrainingSettings, adviser: Adviser, past: Past) -> Advice | None:
+    """Return what becomes of alpha after the last episode, if the schedule asks."""
+    last, adaptive = past[-1], settings.schedule == "adaptive"
+    due = last.number >= settings.start_episode if adaptive else last.number % settings.every == 0
+    if not (settings.is_steered and due):
+        return None
+    try:
+        if adaptive and not (decision := adviser.decide(past)).adjust:
+            return Advice("kept", last.alpha, str(decision.reason)[:LONGEST_REASON])
+        weight = adviser.weigh(past)
+    except InvalidReplyError as error:
+        return Advice("invalid", last.alpha, str(error))
+    verdict = "kept" if weight.alpha == last.alpha else "adjusted"
+    return Advice(verdict, weight.alpha, str(weight.reason)[:LONGEST_REASON])
+
+
+def _rescored(past: Past) -> list[float]:
+    """Return the rewards under the latest alpha, without which they cannot be compared."""
+    weights = reward_weights("d3qn-llm", past[-1].alpha)
+    return [reward_of(episode.outcome.costs, weights) for episode in past]
+
+
+@dataclass(frozen=True)
+class ModelAdviser:
+    asker: Asker
+
+    def decide(self, past: Past) -> Decision:
+        recent = past[-4 * WINDOW :]
+        rows = list(zip(recent, _rescored(recent)))
+        return self.asker.ask("rl_decision", Decision, last=past[-1], rows=rows)
+
+    def weigh(self, past: Past) -> Weight:
+        return self.asker.ask("rl_weight", Weight, last=past[-1], recent=past[-WINDOW:])
+
+
+class RuleAdviser:
+    """When the reward stalls, move alpha halfway to waiting time's share of the two costs."""
+
+    def decide(self, past: Past) -> Decision:
+        if len(past) < 2 * WINDOW or past[-WINDOW].alpha != past[-1].alpha:
+            return Decision(adjust=False, reason="It is too early to judge this alpha.")
+        rewards = _rescored(past[-2 * WINDOW :])
+        if fmean(rewards[WINDOW:]) > fmean(rewards[:WINDOW]):
+            return Decision(adjust=False, reason="The reward is still rising.")
+        return Decision(adjust=True, reason="The reward has stopped rising.")
+
+    def weigh(self, past: Past) -> Weight:
+        costs = [episode.outcome.costs for episode in past[-WINDOW:]]
+        total, alpha = sum(map(sum, costs)), past[-1].alpha
+        if total == 0:
+            return Weight(alpha=alpha, reason="Nobody waited.")
+        share = sum(each.waiting + each.waiting_spread for each in costs) / total
+        reason = f"Waiting time makes up {share:.0%} of the two costs."
+        return Weight(alpha=round((alpha + share) / 2, 2), reason=reason)

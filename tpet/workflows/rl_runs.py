@@ -1,0 +1,65 @@
+"""Make a training's folder, and train in it. A new training and a resumed one run alike."""
+
+import logging
+import uuid
+from collections.abc import Generator
+from pathlib import Path
+
+from tpet.archive.conversation import Conversation
+from tpet.archive.folder import create_run, unused_folder
+from tpet.archive.scenarios import keep_scenario, reopen_scenario
+from tpet.archive.store import Store
+from tpet.episode.bench import Bench
+from tpet.llm.budget import Budget
+from tpet.llm.model import Model
+from tpet.llm.templates import Prompts
+from tpet.rl.asking import Asker
+from tpet.rl.records import PLAN, RUN_KIND, EpisodeRecord, Plan
+from tpet.rl.steering import Adviser, ModelAdviser, RuleAdviser
+from tpet.workflows.inputs import ScenarioSource
+from tpet.workflows.rl_inputs import (
+    TrainOptions,
+    own_prompts,
+    training_scenarios,
+    training_settings,
+)
+
+_log = logging.getLogger(__name__)
+
+
+def create_training(source: ScenarioSource, chosen: TrainOptions, out: Path | None) -> Path:
+    """Make the run's folder, once nothing is left that could refuse it, and return it."""
+    from tpet.rl.environment import SignalEnv, check_learnable
+
+    settings, prompts = training_settings(chosen), own_prompts(chosen.prompts)
+    bench = Bench(training_scenarios(source, chosen, chosen.seed), settings.rules, settings.backend)
+    check_learnable(SignalEnv(bench))
+    settings = settings.model_copy(update={"backend": bench.backends[0]})
+    folder = out or unused_folder(settings.method)
+
+    def fill(store: Store) -> None:
+        kept = tuple(keep_scenario(folder, n, each) for n, each in enumerate(bench.scenarios))
+        store.put_note(PLAN, Plan(settings, kept, settings.episodes, prompts, uuid.uuid4().hex))
+
+    create_run(folder, RUN_KIND, fill)
+    return folder
+
+
+def run_training(
+    folder: Path, store: Store, plan: Plan, model: Model | None, budget: Budget
+) -> Generator[EpisodeRecord, None, None]:
+    """Train to the end of the plan, yielding each episode."""
+    from tpet.rl.training import train
+
+    settings = plan.settings
+    scenarios = [reopen_scenario(folder, kept) for kept in plan.scenarios]
+    bench = Bench(scenarios, settings.rules, settings.backend)
+    adviser: Adviser = RuleAdviser()
+    if model:
+        adviser = ModelAdviser(Asker(model, Conversation(store, budget), Prompts(plan.prompts)))
+    store.put_note(PLAN, plan)
+    _log.info("Training %s in %s", settings.label, folder)
+    first = settings.every if settings.schedule == "periodic" else settings.start_episode
+    if settings.is_steered and first >= plan.episodes:
+        _log.warning("Alpha is first steered after episode %d, too late to matter here.", first)
+    return train(folder, store, plan, bench, adviser)
