@@ -28,8 +28,8 @@ def test_a_file_gives_the_same_run_as_the_command_that_the_run_records(tmp_path)
     status, output = command("evolve", "--config", home / "run.toml", "--generations=1")
     run = tpet.open_run(home / "first")
     assert run.plan.settings.model_dump(include=set(SMALLEST)) == SMALLEST, output
-    assert "mine" in run.plan.seeds
-    assert str(tmp_path) not in run.plan.command
+    assert "mine.py" in run.plan.seeds
+    assert str(tmp_path) not in repr(run.plan)
 
     words = ["tiny.toml" if word == "tiny" else word for word in shlex.split(run.plan.command)]
     assert command(*words[1:], "--out=second", "--workers=1", cwd=home)[0] == status

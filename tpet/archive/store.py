@@ -39,7 +39,8 @@ def _adapter(shape: Any) -> TypeAdapter[Any]:
 
 
 def _json(value: object) -> str:
-    return _adapter(type(value)).dump_json((value,)).decode()[1:-1]
+    shape: Any = type(value)
+    return _adapter(shape).dump_json((value,)).decode()[1:-1]
 
 
 class Store:

@@ -1,7 +1,7 @@
 """A process that holds a bench and runs jobs on it, one at a time.
 
-The standard pools run the user's script again in each worker. Loky's import from the current
-folder, where a policy named random.py would be run unconfined. So this is a plain subprocess.
+The standard pools run the user's script again in each worker. Loky's workers import from the
+current folder, and would run a policy named random.py unconfined. So this is a plain subprocess.
 """
 
 import os
@@ -14,7 +14,7 @@ import traceback
 from contextlib import suppress
 from typing import IO, Any
 
-import cloudpickle
+import cloudpickle  # type: ignore[import-untyped, unused-ignore]
 
 from tpet.errors import TpetError
 from tpet.policy.confinement import end_with_parent

@@ -27,7 +27,7 @@ def _from_linux(process: int) -> Usage | None:
 
 
 def _from_psutil(process: int) -> Usage | None:
-    import psutil  # type: ignore[import-untyped]
+    import psutil  # type: ignore[import-untyped, unused-ignore]
 
     try:
         child = psutil.Process(process)

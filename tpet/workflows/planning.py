@@ -114,7 +114,7 @@ def _seeds(settings: EvolveSettings) -> dict[str, str]:
         controller = as_controller(start)
         if not isinstance(controller, PolicyController):
             raise InputError(f"{start} has no source, so a search cannot start from it.")
-        name = controller.name if controller.name not in own else str(start)
+        name = controller.name if controller.name not in own else f"{controller.name} #{len(own)}"
         own[name] = controller.policy.source
     if settings.from_run:
         earlier = open_run(settings.from_run)
