@@ -75,6 +75,34 @@ def test_duration(config, begin, end, duration):
     assert open_scenario(config(routes=TRIP.format(100), begin=begin, end=end)).duration == duration
 
 
+@pytest.mark.parametrize(
+    ("timing", "trips"),
+    [
+        ('begin="100" period="10"', 20),
+        ('begin="100" number="5"', 5),
+        ('begin="100" period="10" number="7"', 7),
+        ('begin="0" end="1000000000" period="10"', 30),
+    ],
+)
+def test_flows_may_be_open_ended(config, timing, trips):
+    scenario = open_scenario(config(routes=f'<flow id="f" from="wc" to="ce" {timing}/>'))
+    assert scenario.describe_demand() == f"{trips} trips in 300 s"
+    assert run(scenario).vehicles == trips
+    assert run(scenario, 1).vehicles == pytest.approx(trips, abs=3)
+
+
+def test_a_duration_may_outlast_the_configuration(config):
+    scenario = open_scenario(config(routes=TRIP.format(100), end=50), Conditions(duration=300))
+    assert run(scenario).finished == 1
+
+
+def test_the_guis_own_options_are_passed_over(config):
+    path = config()
+    plain, gui = open_scenario(path), '<gui_only><osg-view value="true"/></gui_only>'
+    path.write_text(path.read_text().replace("<end", gui + "<end"))
+    assert open_scenario(path).fingerprint == plain.fingerprint
+
+
 def test_an_odd_step_is_shortened_with_a_warning(config):
     scenario = open_scenario(config(step_length=0.3, end=60))
     assert any("0.25 s is used" in warning for warning in scenario.warnings())

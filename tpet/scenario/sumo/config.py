@@ -89,6 +89,8 @@ def _settings(path: Path) -> dict[Option, str]:
     root, known, settings = read_xml(path), known_options(), {}
     if root.tag in ("net", "routes", "additional"):
         raise InputError(f"{path}: a <{root.tag}> file, not a SUMO configuration.")
+    for section in root.findall("gui_only"):  # sumo-gui has options that the others lack
+        root.remove(section)
     for element in root.iter():
         if value := element.get("value") or element.get("v") or (element.text or "").strip():
             if element.tag not in known:

@@ -37,8 +37,17 @@ class DemandFile(NamedTuple):
 
 
 class Demand:
-    def __init__(self, documents: Mapping[str, Element], begin: float, end: float | None) -> None:
+    """`end` is the configuration's, which ends open flows. A `duration` is the user's."""
+
+    def __init__(
+        self,
+        documents: Mapping[str, Element],
+        begin: float,
+        end: float | None,
+        duration: int | None,
+    ) -> None:
         self._begin, self._end = begin, end
+        self._horizon = begin + duration if duration else end
         files = {name: self._read(root) for name, root in documents.items()}
         self._files = {name: file for name, file in files.items() if file.entries}
 
@@ -89,6 +98,8 @@ class Demand:
             rate = number / max(last - first, 1e-3)
         elif number < 0:
             number = math.ceil(round((last - first) * rate, 6))
+        if self._horizon is not None:  # flows are often written to run for ever
+            number = min(number, math.ceil(round((self._horizon - first) * rate, 6)))
         if number > MAX_TRIPS:
             raise InputError(f"flow {flow['id']!r}: more than the limit of {MAX_TRIPS:,} trips.")
         return [first + n / rate for n in range(number)] if rate else []

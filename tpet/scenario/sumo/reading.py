@@ -1,5 +1,6 @@
 """Load a .sumocfg, with every file that it needs."""
 
+import copy
 import hashlib
 import math
 import tempfile
@@ -64,14 +65,32 @@ class Bundle:
     def check(self, begin: float) -> list[str]:
         """Have SUMO load every file, in a process of its own. Return its warnings."""
         options = self.options | {"route-steps": "0", "end": str(begin + 1)}
+        files = self.files | {
+            name: xml_bytes(_with_open_flows_at_once(root))
+            for name, root in self.documents.items()
+            if _open_flows(root)
+        }
         with tempfile.TemporaryDirectory(prefix="tpet-sumo-") as folder:
-            write_files(self.files | {CONFIG_FILE: config_bytes(options)}, Path(folder))
+            write_files(files | {CONFIG_FILE: config_bytes(options)}, Path(folder))
             return run_tool("sumo", "-c", CONFIG_FILE, folder=Path(folder))[1]
 
     def in_users_names(self, message: str) -> str:
         for name, origin in self.origins.items():
             message = message.replace(name, str(origin))
         return message
+
+
+def _open_flows(root: Element) -> list[Element]:
+    flows = (each for each in root if each.tag.lower().endswith("flow"))
+    return [flow for flow in flows if flow.get("begin", "")[:1].isdigit() and not flow.get("end")]
+
+
+def _with_open_flows_at_once(root: Element) -> Element:
+    """An open flow ends with the simulation, so in the check's one second it must begin too."""
+    root = copy.deepcopy(root)
+    for flow in _open_flows(root):
+        del flow.attrib["begin"]
+    return root
 
 
 def read_sumo(name: str, path: Path, conditions: Conditions) -> SumoScenario:
@@ -90,7 +109,7 @@ def read_sumo(name: str, path: Path, conditions: Conditions) -> SumoScenario:
         warnings = [bundle.in_users_names(warning) for warning in bundle.check(begin)]
         fingerprint = bundle.fingerprint()
         net, *others = bundle.documents.items()
-        network, demand = Network(net[1]), Demand(dict(others), begin, end)
+        network, demand = Network(net[1]), Demand(dict(others), begin, end, conditions.duration)
         programs = read_programs(bundle.documents.values(), network)
         duration = conditions.duration or _duration(demand, begin, end)
         if not programs:
