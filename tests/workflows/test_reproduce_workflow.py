@@ -78,7 +78,7 @@ def test_each_evolved_row_is_its_own_ablation(keyless):
 
 def test_the_estimate_comes_first_and_the_files_hold_the_results(keyless):
     done, lines = keyless
-    assert lines[0].startswith("Planned: 7 runs") and "0 requests" in lines[1]
+    assert lines[0].startswith("Planned: 7 run(s)") and "0 requests" in lines[1]
     results = {row["method"]: row for row in read_csv(done.folder / "results.csv")}
     assert float(results["TPET"]["att"]) == by_method(done)["TPET"].mean["att"]
     assert results["LLMLight"]["att"] == ""
@@ -94,7 +94,7 @@ def test_repeating_the_command_redoes_nothing(keyless, capsys):
     shutil.rmtree("moved/1-single")
     words = "reproduce", "--scenario=single", "--out=moved", "--runs=1", "--no-tuning", *TINY_WORDS
     out = run_tpet(capsys, *words).out
-    assert "Planned: 0 runs (7 are done already)" in out
+    assert "Planned: 0 run(s) (7 are done already)" in out
     assert not Path("moved/1-single").exists()
     assert Path("moved/results.csv").read_bytes() == (done.folder / "results.csv").read_bytes()
     first, second = out.split("Table 1, single: protocol paper, backend builtin")[1].split(

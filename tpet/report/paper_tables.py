@@ -104,7 +104,7 @@ def curve_records(rows: Sequence[Result]) -> list[dict[str, object]]:
 def estimate_sentences(estimate: Estimate, model: str | None) -> Iterator[str]:
     done = f" ({estimate.runs_done} are done already)" if estimate.runs_done else ""
     yield (
-        f"Planned: {estimate.runs} runs{done}, in about {estimate.episodes:,} episodes. "
+        f"Planned: {estimate.runs} run(s){done}, in about {estimate.episodes:,} episode(s). "
         f"They take roughly {_roughly(estimate.simulation_seconds)} to simulate here."
     )
     if model is None:
