@@ -9,6 +9,7 @@ import pytest
 from support.dask_cluster import Cluster
 
 import tpet
+from tpet.episode.bench import Bench
 from tpet.episode.pool import open_pool
 from tpet.errors import InputError, TpetError
 
@@ -79,3 +80,12 @@ def test_losing_the_workers_or_the_scheduler_is_no_policys_fault(bench, impatien
             cluster.kill(cluster.scheduler)
             kind, message = failure()
             assert kind is TpetError and "Lost the Dask scheduler" in message
+
+
+def test_a_worker_without_the_backend_is_refused(cluster, bench, tmp_path):
+    pytest.importorskip("cityflow")
+    cluster.remove_workers()
+    (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['cityflow'] = None")
+    cluster.add_worker("--no-nanny", code=f"{tmp_path}:{Path(tpet.__file__).parents[1]}")
+    with pytest.raises(InputError, match=r"worker at .* needs the 'cityflow' package"):
+        open_pool(Bench(bench.scenarios, bench.rules, "cityflow"), scheduler=cluster.address)

@@ -1,12 +1,14 @@
 """Jobs here are nested functions, which travel whole, since workers cannot import the tests."""
 
 import os
+import pickle
 import sys
 from dataclasses import replace
 
 import pytest
 from support.dask_cluster import wait_until
 
+from tpet.episode import cluster_host
 from tpet.episode.baselines import controller_named
 from tpet.episode.bench import Bench, Traffic, play
 from tpet.episode.pool import WorkerDiedError, open_pool
@@ -71,3 +73,10 @@ def test_sumo_episodes_share_a_worker_and_leave_nothing_on_it(cluster, worker):
         assert [e.result() for e in episodes] == [play(bench, controller, t) for t in samples]
         process = pool.submit(lambda bench: os.getpid()).result()
     wait_until(lambda: not psutil.pid_exists(process))
+
+
+def test_a_worker_forgets_a_run_that_has_gone_silent(bench, monkeypatch):
+    monkeypatch.setattr(cluster_host, "IDLE_SECONDS", 0.1)
+    cluster_host.admit("killed", pickle.dumps(bench), 1)
+    wait_until(lambda: "killed" not in cluster_host._guests)
+    assert cluster_host.work("killed", b"") is None

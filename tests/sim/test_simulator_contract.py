@@ -43,6 +43,12 @@ def backend(request):
     return request.param
 
 
+@pytest.fixture
+def repeatable(backend):
+    if "+" in backend:
+        pytest.skip("CityFlow's lane changing depends on where its vehicles lie in memory")
+
+
 @cache
 def scenario_for(backend, **conditions):
     if backend == "sumo":
@@ -187,19 +193,19 @@ def test_vehicles_keep_their_numbers_and_move_smoothly(backend):
             assert 0 <= after[vehicle][2] <= SPEC.speed + 0.01
 
 
-def test_a_pickled_scenario_plays_the_same_unwatched(backend):
+def test_a_pickled_scenario_plays_the_same_unwatched(backend, repeatable):
     scenario = pickle.loads(pickle.dumps(scenario_for(backend)))
     assert played(backend, scenario=scenario) == watched(backend)[1]
 
 
-def test_one_long_advance_equals_many_short_ones(backend):
+def test_one_long_advance_equals_many_short_ones(backend, repeatable):
     with start(backend, mode="file-plan") as simulator:
         simulator.advance(SPEC.duration)
         at_once = trip_record(simulator)
     assert at_once == played(backend, mode="file-plan")
 
 
-def test_a_sample_is_other_traffic_and_repeats(backend):
+def test_a_sample_is_other_traffic_and_repeats(backend, repeatable):
     sample, untouched = played(backend, sample=1), watched(backend)[1]
     assert sample == played(backend, sample=1)
     assert untouched["due"] != sample["due"] != played(backend, sample=2)["due"]

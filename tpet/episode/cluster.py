@@ -146,7 +146,10 @@ def _remote_functions() -> tuple[Any, Any, Any]:
                 f"It has another version of TPET ({theirs}, not {version}). "
                 "Install the same one there, and restart the worker."
             )
-        await asyncio.to_thread(host.admit, token, bench, dask_worker.state.nthreads)
+        try:
+            await asyncio.to_thread(host.admit, token, bench, dask_worker.state.nthreads)
+        except OSError as error:  # which would otherwise be taken for the worker's death
+            return str(error)
         return None
 
     def dismiss(token: str) -> None:
