@@ -144,7 +144,7 @@ def _read_flows(file: SourceFile) -> list[FlowEntry]:
     data = parse_json(file.content, file.origin)
     if isinstance(data, dict) and "roads" in data:
         raise InputError(f"{file.origin}: a roadnet, not a flow file. Are the files swapped?")
-    return validate(cast(type[list[FlowEntry]], Flows), data, file.origin)
+    return validate(Flows, data, file.origin)
 
 
 def _in_weather(kind: VehicleKind, weather: Weather) -> VehicleKind:

@@ -48,7 +48,8 @@ class Demand:
 
     def is_valid(self) -> NDArray[np.bool_]:
         valid = np.array([bool(route) for route in self.routes], dtype=np.bool_)
-        return valid[self.trips["route"]]
+        of_trips: NDArray[np.bool_] = valid[self.trips["route"]]
+        return of_trips
 
     def invalid_trips(self) -> int:
         return len(self.trips) - int(self.is_valid().sum())

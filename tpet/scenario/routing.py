@@ -75,7 +75,8 @@ class Router:
         return [lane for lane in lanes if (lane, roads[1]) in self._links]
 
     def path(self, roads: Route, lane: int) -> Path:
-        lanes, links = [lane], []
+        lanes = [lane]
+        links: list[int] = []
         for onward, after in zip(roads[1:], (*roads[2:], None)):
             step = self._onward(lane, onward, after)
             if step is None:
