@@ -23,7 +23,8 @@ PAIR = controller_named("max-pressure"), controller_named("file-plan")
 
 @cache
 def bench_of(duration=300, backend="builtin", **spec):
-    return Bench([generate("grid", GridSpec(duration=duration, **spec))], Rules(), backend)
+    rules = Rules(interval=2 * FRAME_SECONDS)  # so that every decision has a frame
+    return Bench([generate("grid", GridSpec(duration=duration, **spec))], rules, backend)
 
 
 def unpacked(footage):
@@ -57,7 +58,7 @@ def test_the_timeline_agrees_with_the_guard_and_the_facts(footage):
         control, now = simulator.control, simulator.time
         rows = control.phase_facts[control.phase_signals == signal]
         facts = dict(zip(PHASE_FACTS, rows.T))
-        if now and now % FRAME_SECONDS == 0 and control.guard.signals["deciding"][signal]:
+        if now and control.guard.signals["deciding"][signal]:
             queues = [queue[now // FRAME_SECONDS] for queue in take["queues"][0]]
             shown = [phase for second, phase, _ in take["lights"][0] if second < now][-1]
             assert (queues, shown) == (facts["queue"].tolist(), facts["is_current"].argmax())

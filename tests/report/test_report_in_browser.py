@@ -39,6 +39,7 @@ def pictures(page, kind):
 
 
 def test_play_pause_and_scrub(page):
+    page.locator("#scrub").fill("0")
     empty, clock = pictures(page, "replay"), page.locator("#clock")
     page.click("#play")
     expect(clock).not_to_have_text("0 s")

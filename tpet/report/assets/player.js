@@ -59,7 +59,7 @@ function startPlayer() {
     const number = scenarios.selectedIndex, loaded = await readScene(all(".scene")[number].textContent);
     if (number !== scenarios.selectedIndex) return;
     pause();
-    [scene, time] = [loaded, loaded.start];
+    [scene, time] = [loaded, Math.floor((loaded.start + loaded.end) / 2)]; // the start may be empty
     Object.assign(scrub, { min: scene.start, max: scene.end });
     const options = scene.signals.map(({ id }, signal) => new Option(id, signal));
     picker.replaceChildren(...options.sort((a, b) => a.text.localeCompare(b.text, "en", { numeric: true })));

@@ -50,7 +50,7 @@ const stopLines = (scene, signal) => signal.approaches.map((lane) => scene.lanes
 function junctionRadius(scene, signal) {
   const [x, y] = signal.place;
   const away = stopLines(scene, signal).map(([east, north]) => Math.hypot(east - x, north - y) || 0);
-  return Math.min(WIDEST_JUNCTION, Math.max(0, ...away));
+  return Math.min(WIDEST_JUNCTION, Math.max(0, ...away) + LANE_METRES / 2);
 }
 
 function drawRoads(view, scene, colour) {

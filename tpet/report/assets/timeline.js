@@ -46,6 +46,6 @@ function timelineOf(canvas, scene, take, signal) {
     pen.fillStyle = themed("ink");
     pen.fillRect(Math.min(width - 1.5, across(time)), LABEL, 1.5, height - AXIS - LABEL);
     const { phase } = lightsAt(take, signal, time);
-    return phase < 0 ? "none of these" : `phase ${phase}`;
+    return phase < 0 ? "between these phases" : `phase ${phase}`;
   };
 }
