@@ -58,7 +58,10 @@ def test_it_runs_on_the_standard_library_alone(run, tmp_path):
 def test_the_header_gives_origin_score_and_sensing(run, tmp_path):
     text = tpet.export(run, tmp_path / "controller.py").read_text(encoding="utf-8")
     header, delay = text.partition("\nimport ")[0], run.verdict.rows[0].untouched.delay
-    assert f"candidate {run.winner.id} (evolved by built-in), from a run on grid" in header
+    assert (
+        f"candidate {run.winner.id} (evolved by built-in), from a run on grid (duration 600)"
+        in header
+    )
     assert f"Protocol: {run.plan.rules.protocol}. Backend: builtin." in header
     assert f"grid: delay {delay:.2f} s" in header
     assert "Sensing: once a second" in header

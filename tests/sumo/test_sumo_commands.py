@@ -60,7 +60,7 @@ def test_from_a_configuration_to_a_controller(config, tmp_path):
     assert "actuated" in printed
     finished = tpet.resume(run, generations=2, workers=1, report=False)
     assert not finished.winner.critique.costed
-    assert "cost" in command("inspect", run, "--candidate", finished.winner.id)
+    assert "No costs were measured" in command("inspect", run, "--candidate", finished.winner.id)
 
     command("export", run, "--output", exported)
     assert "crossing" in exported.read_text(encoding="utf-8").partition("\nimport ")[0]

@@ -5,6 +5,7 @@ import io
 import re
 import textwrap
 import tokenize
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -21,7 +22,7 @@ POLICY_START = "def load_policy():\n    # The policy has this scope to itself.\n
 POLICY_END = "\n    return score  # end of the policy\n"
 INDENT = "    "
 
-ENTRY_IMPORTS = ("import builtins", "import math", "from types import FunctionType")
+ENTRY_IMPORTS = "import builtins, math\nfrom types import FunctionType"
 ENTRY = '''
 class Controller(Runtime):
     """Call `step` once a second with every lane's vehicles. It returns each signal's lights."""
@@ -55,16 +56,33 @@ def _shifted(source: str, shift: Callable[[str], str]) -> str:
 
 def _runtime() -> tuple[str, str]:
     """Return the control package's imports and its code, as one module."""
-    imports, parts = set(ENTRY_IMPORTS), []
+    imports, parts = _imports(ast.parse(ENTRY_IMPORTS)), []
     for name in RUNTIME_MODULES:
         text = Path(tpet.control.__file__).with_name(f"{name}.py").read_text(encoding="utf-8")
         tree = ast.parse(text)
-        found = [node for node in tree.body if isinstance(node, ast.Import | ast.ImportFrom)]
-        imports |= {ast.unparse(n) for n in found if "tpet" not in getattr(n, "module", "")}
+        imports += _imports(tree)
         about = textwrap.indent(ast.get_docstring(tree) or "", "# ")
-        code = "\n".join(text.split("\n")[found[-1].end_lineno :]).strip("\n")
+        code = "\n".join(text.split("\n")[imports[-1].end_lineno :]).strip("\n")
         parts.append(f"{about}\n\n{code}\n")
-    return "\n".join(sorted(imports)), "\n\n".join(parts)
+    return _merged(imports), "\n\n".join(parts)
+
+
+def _imports(tree: ast.Module) -> list[ast.Import | ast.ImportFrom]:
+    return [node for node in tree.body if isinstance(node, ast.Import | ast.ImportFrom)]
+
+
+def _merged(imports: list[ast.Import | ast.ImportFrom]) -> str:
+    """Return one line for each module of the standard library."""
+    names: dict[str, set[str]] = defaultdict(set)
+    for node in imports:
+        names[getattr(node, "module", "")].update(map(ast.unparse, node.names))
+    lines = [f"import {name}" for name in sorted(names.pop(""))]
+    lines += [
+        f"from {module} import {', '.join(sorted(names[module]))}"
+        for module in sorted(names)
+        if not module.startswith("tpet.")
+    ]
+    return "\n".join(lines)
 
 
 def _layout_text(layout: Layout) -> str:

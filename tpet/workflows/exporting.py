@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from tpet.archive.records import Candidate
-from tpet.archive.scenarios import reopen_scenario
+from tpet.archive.scenarios import KeptScenario, reopen_scenario
 from tpet.control.layout import UNLIMITED, Layout
 from tpet.policy.check import check_policy
 from tpet.policy.export import export_source
@@ -46,7 +46,7 @@ def _scenario(run: Run, source: str | Path | None) -> Scenario:
 
 def _history(run: Run, candidate: Candidate) -> list[str]:
     plan, verdict = run.plan, run.verdict
-    trained = ", ".join(each.name for each in plan.scenarios)
+    trained = ", ".join(map(_with_conditions, plan.scenarios))
     origin = f"evolved by {plan.proposer}" if candidate.is_evolved else "a seed, not evolved"
     lines = [
         f"Policy: candidate {candidate.id} ({origin}), from a run on {trained}.",
@@ -67,6 +67,12 @@ def _history(run: Run, candidate: Candidate) -> list[str]:
     else:
         lines.append(f"It was never scored: {candidate.reason}")
     return [*lines, "All figures are from simulation."]
+
+
+def _with_conditions(scenario: KeptScenario) -> str:
+    given = scenario.conditions.model_dump(exclude_none=True)
+    notes = ", ".join(f"{name.replace('_', ' ')} {value}" for name, value in given.items() if value)
+    return f"{scenario.name} ({notes})" if notes else scenario.name
 
 
 def _needs(scenario: Scenario, layout: Layout) -> list[str]:
