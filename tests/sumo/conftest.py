@@ -40,6 +40,7 @@ BUSES = (
     '<flow id="bus" type="bus" line="1" from="wc" to="ce" begin="0" end="600" period="90">'
     '<stop lane="wc_0" endPos="120" duration="20"/></flow>'
 )
+PAVEMENTS = ["--sidewalks.guess", "--crossings.guess"]
 # Nodes, edges, demand and netconvert's options.
 KINDS = {
     "plain": (CROSS_NODES, CROSS, CROSS_FLOWS, []),
@@ -47,7 +48,7 @@ KINDS = {
         CROSS_NODES,
         CROSS,
         CROSS_FLOWS + WALKERS,
-        ["--sidewalks.guess", "--crossings.guess", "--tls.allred.time=2", "--tls.yellow.time=4"],
+        [*PAVEMENTS, "--tls.allred.time=2", "--tls.yellow.time=4"],
     ),
     "buses": (
         CROSS_NODES,
@@ -55,6 +56,19 @@ KINDS = {
         BUSES + CROSS_FLOWS,
         ["--tls.default-type=actuated", "--tls.min-dur=8", "--tls.max-dur=25"],
     ),
+    "left-hand": (
+        CROSS_NODES,
+        CROSS,
+        CROSS_FLOWS + WALKERS,
+        ["--lefthand", "--bikelanes.guess", "--tls.group-signals", *PAVEMENTS],
+    ),
+    "one-arm-at-a-time": (
+        CROSS_NODES,
+        CROSS,
+        CROSS_FLOWS + WALKERS,
+        ["--tls.layout=incoming", "--tls.default-type=delay_based", *PAVEMENTS],
+    ),
+    "nema": (CROSS_NODES, CROSS, CROSS_FLOWS, ["--tls.default-type=NEMA"]),
     "short": (
         CROSS_NODES + '<node id="k" x="0" y="-12"/>',
         roads("wc", "ec", "nc", "sk") + roads("kc", extra='numLanes="2" length="0.2"'),

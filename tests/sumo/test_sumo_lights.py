@@ -19,6 +19,8 @@ TIMES = {
     "sumo-cologne8": (3, 0, 5, 50),
     "crossings": (4, 2, 5, None),
     "buses": (3, 0, 8, 25),
+    "left-hand": (3, 0, 5, None),
+    "one-arm-at-a-time": (3, 0, 5, 50),
     "short": (3, 0, 5, None),
     "joined": (3, 0, 5, None),
 }
