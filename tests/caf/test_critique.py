@@ -100,3 +100,15 @@ def test_a_user_adds_a_pattern_by_adding_a_file(tmp_path):
     (tmp_path / "long-green.toml").write_text(text, encoding="utf-8-sig", newline="")
     found = critique_of("phase.is_current", patterns=tmp_path, protocol="paper")["long-green"]
     assert (found.count, found.advice) == (4 * 18, "Déjà vu.")
+
+
+def test_a_huge_episode_is_criticised_on_its_start(monkeypatch):
+    def critique(duration):
+        bench = Bench([GRID], Rules(protocol="paper"), None)
+        monkeypatch.setattr("tpet.caf.log.MAX_CELLS", 16 * duration // 30)
+        return play_and_criticise(bench, policy("phase.is_next"), Traffic(), read_patterns(), 8)
+
+    (metrics, start), (whole_metrics, whole) = critique(300), critique(600)
+    assert metrics == whole_metrics
+    assert (start.decisions, whole.decisions) == (40, 80)
+    assert all(moment.time < 300 for defect in start.defects for moment in defect.moments)

@@ -23,7 +23,7 @@ def try_otherwise(
 ) -> dict[tuple[int, int], Trial]:
     """Play a logged episode again, and at each (row, other phase) fork it and take that phase."""
     rows = math.ceil(HORIZON_SECONDS / log.interval)
-    others = defaultdict(set)
+    episode.duration, others = log.seconds, defaultdict(set)
     for row, other in decisions:
         others[row].add(other)
     main, lost, forks = cast(Forkable, episode.simulator), [], {}

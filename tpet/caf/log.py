@@ -12,6 +12,8 @@ from tpet.control.vocabulary import JUNCTION_FACTS, PHASE_FACTS
 from tpet.sim.control import Control
 from tpet.sim.simulator import Simulator
 
+MAX_CELLS = 2_000_000  # decisions times phases, which keeps a worker under 1 GB
+
 
 class Decisions(NamedTuple):
     """Some decisions, each as its row in the log and another phase that was open to it."""
@@ -21,7 +23,7 @@ class Decisions(NamedTuple):
 
 
 class Log:
-    """An Observer. It keeps only the facts that the patterns read."""
+    """An Observer. It keeps only the facts that the patterns read, for its first `seconds`."""
 
     def __init__(self, control: Control, duration: int, reads: Iterable[tuple[str, str]]) -> None:
         self.interval, self.layout = control.layout.interval, control.layout
@@ -35,7 +37,9 @@ class Log:
         self._junction_names = [n for n in JUNCTION_FACTS if ("junction", n) in reads]
         self._phase_columns = [list(PHASE_FACTS).index(name) for name in self.phase_names]
         self._junction_columns = [list(JUNCTION_FACTS).index(n) for n in self._junction_names]
-        rows, phases = math.ceil(duration / self.interval), len(self.signals)
+        phases = len(self.signals)
+        rows = min(math.ceil(duration / self.interval), math.ceil(MAX_CELLS / phases))
+        self.seconds = min(duration, rows * self.interval)
         self._phases = np.zeros((len(self.phase_names), rows, phases), np.float32)
         self._junctions = np.zeros((len(self._junction_names), rows, len(self.layout.signals)))
         self._currents = np.zeros((rows, len(self.layout.signals)), np.int32)
@@ -44,6 +48,8 @@ class Log:
 
     def __call__(self, simulator: Simulator, scores: Any) -> None:
         control, row = simulator.control, simulator.time // self.interval
+        if row >= len(self.legal):
+            return
         self._phases[:, row] = control.phase_facts.T[self._phase_columns]
         self._junctions[:, row] = control.junction_facts.T[self._junction_columns]
         self.legal[row] = control.guard.phases["legal"]

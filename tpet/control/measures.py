@@ -72,8 +72,8 @@ def measure_ends(
         front, back = readings[lane.first_reading], readings[lane.end_reading - 1]
         if time_green >= STALL_TIME and front.speed < STOPPED_SPEED:
             lane.stalled = lane.queue
-        at_entry = lane.length - 2 * spacing < back.distance <= senses.detector_range
-        lane.backed_up = at_entry and back.speed < CRAWL_SPEED
+        at_entry = lane.length - 2 * spacing < back.distance and back.speed < CRAWL_SPEED
+        lane.backed_up = at_entry and lane.length <= senses.detector_range
 
 
 def predict_crossings(

@@ -9,7 +9,7 @@ from tpet.archive.records import Candidate
 from tpet.episode.samples import seeded
 from tpet.policy.allowed import BUILTINS
 from tpet.policy.constants import readable
-from tpet.search.composer.draft import CONSTANT, Draft, Term, names_read, read_draft
+from tpet.search.composer.draft import CONSTANT, FACT, Draft, Term, names_read, read_draft
 from tpet.search.composer.terms import new_term, usable_facts
 from tpet.search.plan import BUILT_IN
 from tpet.search.proposer import Request
@@ -107,7 +107,9 @@ class _Edit:
         if from_critique and suggested:
             fact, sign, _ = chance.choices(suggested, [each[2] for each in suggested])[0]
         elif self._usable:
-            fact = chance.choice(focus if focus and chance.random() < 0.4 else self._usable)
+            offered = focus if focus and chance.random() < 0.4 else self._usable
+            used = FACT.findall(self._parent.source)
+            fact = chance.choices(offered, [1 if each in used else 3 for each in offered])[0]
             sign = chance.choice((1, -1))
         else:
             return

@@ -1,5 +1,6 @@
 """Demand as the engine's departures. Every draw and every path is fixed before the first step."""
 
+from array import array
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,21 +25,23 @@ class Paths:
     """The segments of each route, from each lane on which it can start."""
 
     def __init__(self, roads: Roads, routes: list[tuple[int, ...]]) -> None:
-        router, link_segments = Router(roads.network), roads.link_segments.tolist()
-        segments: list[int] = []
-        starts, lengths, choices = [], [], []
+        router, lanes_passed, links_taken = Router(roads.network), array("I"), array("I")
+        lengths, choices = [], []
+        # Each lane is followed by a link, or by one of two endings, which are numbered after them.
+        onward, ending = np.append(roads.link_segments, [TRIP_END, DEAD_END]), len(roads.link_order)
         for route in routes:
             lanes = router.first_lanes(route) if route else []
             choices.append(len(lanes))
             for lane in lanes:
                 path = router.path(route, lane)
-                starts.append(len(segments))
                 lengths.append(len(path.lanes))
-                for before, link in zip(path.lanes, path.lane_links):
-                    segments += before, link_segments[link]
-                segments += path.lanes[-1], DEAD_END if path.stranded else TRIP_END
-        self.segments = as_array(Index, segments)
-        self.starts, self.lane_counts = np.array(starts), np.array(lengths)
+                lanes_passed.fromlist(path.lanes)
+                links_taken.fromlist([*path.lane_links, ending + path.stranded])
+        self.segments = np.column_stack(
+            [lanes_passed, as_array(Index, onward)[links_taken]]
+        ).ravel()
+        self.lane_counts = np.array(lengths)
+        self.starts = 2 * (np.cumsum(lengths) - lengths)
         self.choices = np.array(choices)
         self.first_choice = np.cumsum(self.choices) - self.choices
         self.first_roads = np.array([route[0] if route else -1 for route in routes])
