@@ -51,7 +51,7 @@ def test_both_backends_report_the_same_every_second(seed, mode, sample, conditio
             assert a.keys() == b.keys(), ours.time
             assert np.allclose([a[n] for n in a], [b[n] for n in a], 0, 1e-9), ours.time
             assert (ours.lights(), ours.stops()) == (theirs.lights(), theirs.stops())
-            assert list(map(sorted, readings(ours))) == readings(theirs)
+            assert readings(ours) == readings(theirs)
         assert trip_record(ours) == trip_record(theirs)
 
 

@@ -147,15 +147,20 @@ def _read_flows(file: SourceFile) -> list[FlowEntry]:
     return validate(Flows, data, file.origin)
 
 
+def _scaled(value: float, factor: float) -> float:
+    """CityFlow misreads the last bit of some long numbers, so a product is kept short."""
+    return value if factor == 1 else round(value * factor, 9)
+
+
 def _in_weather(kind: VehicleKind, weather: Weather) -> VehicleKind:
     return kind._replace(
-        max_speed=kind.max_speed * weather.speed,
-        max_acceleration=kind.max_acceleration * weather.acceleration,
-        acceleration=kind.acceleration * weather.acceleration,
-        max_braking=kind.max_braking * weather.braking,
-        braking=kind.braking * weather.braking,
-        min_gap=kind.min_gap * weather.gaps,
-        headway=kind.headway * weather.gaps,
+        max_speed=_scaled(kind.max_speed, weather.speed),
+        max_acceleration=_scaled(kind.max_acceleration, weather.acceleration),
+        acceleration=_scaled(kind.acceleration, weather.acceleration),
+        max_braking=_scaled(kind.max_braking, weather.braking),
+        braking=_scaled(kind.braking, weather.braking),
+        min_gap=_scaled(kind.min_gap, weather.gaps),
+        headway=_scaled(kind.headway, weather.gaps),
     )
 
 
@@ -165,7 +170,9 @@ def read_cityflow(
 ) -> CityFlowScenario:
     weather = weather_named(conditions.weather)
     network, flows = _read_network(roadnet), _read_flows(flow)
-    network.lanes = [lane._replace(speed=lane.speed * weather.speed) for lane in network.lanes]
+    network.lanes = [
+        lane._replace(speed=_scaled(lane.speed, weather.speed)) for lane in network.lanes
+    ]
     duration = conditions.duration or DEFAULT_DURATION
     seed = conditions.traffic_seed or 0
     demand = build_demand(flows, network, seed=seed, duration=duration, origin=flow.origin)

@@ -4,7 +4,23 @@ from collections.abc import Sequence
 
 from tpet.control.records import NONE, LaneState, Reading
 from tpet.sim.builtin.state import World
-from tpet.sim.jit import compiled
+from tpet.sim.jit import compiled, inlined
+
+
+@inlined
+def sort_last(readings: Sequence[Reading], first: int, last: int) -> None:
+    """Move a reading to its place. In this model, a vehicle can now and then pass through one."""
+    for place in range(last, first, -1):
+        a, b = readings[place - 1], readings[place]
+        if a.distance < b.distance or (a.distance, a.speed, a.wait) <= (
+            b.distance,
+            b.speed,
+            b.wait,
+        ):
+            return
+        a.distance, b.distance = b.distance, a.distance
+        a.speed, b.speed = b.speed, a.speed
+        a.wait, b.wait = b.wait, a.wait
 
 
 @compiled
@@ -17,6 +33,7 @@ def read_lanes(world: World, lanes: Sequence[LaneState], readings: Sequence[Read
             vehicle, reading = world.vehicles[slot], readings[count]
             reading.distance, reading.speed = lane.length - vehicle.position, vehicle.speed
             reading.wait = 0 if vehicle.stopped_since == NONE else now - vehicle.stopped_since
+            sort_last(readings, lane.first_reading, count)
             count, slot = count + 1, vehicle.behind
         lane.end_reading = count
 
