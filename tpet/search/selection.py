@@ -7,18 +7,23 @@ import numpy as np
 from tpet.archive.records import Candidate
 from tpet.search.behaviour import difference
 
-SIZE_PENALTY = 5e-6  # fitness for each part of a policy; a term has about eight
+SIZE_COST = 4e-4  # the share of its gain that each part costs a policy; a term has about twelve
 DISTINCT = 0.01  # the share of recorded states in which survivors should differ
 
 
-def merit(candidate: Candidate) -> tuple[float, int]:
-    """Lower is better. Of two policies that do equally well, the shorter wins."""
+def merit(fitness: float, size: int) -> tuple[float, int]:
+    """Lower is better. Length is charged against the gain, whose scale varies by objective."""
+    burden = 1 + SIZE_COST * size
+    return (fitness - 1) * (burden if fitness > 1 else 1 / burden), size
+
+
+def _rank(candidate: Candidate) -> tuple[float, ...]:
     assert candidate.fitness is not None, "only scored candidates are ranked"
-    return candidate.fitness + SIZE_PENALTY * candidate.size, candidate.id
+    return *merit(candidate.fitness, candidate.size), candidate.id
 
 
 def ranked(candidates: Iterable[Candidate]) -> list[Candidate]:
-    return sorted((each for each in candidates if each.status == "scored"), key=merit)
+    return sorted((each for each in candidates if each.status == "scored"), key=_rank)
 
 
 def select(candidates: Iterable[Candidate], count: int) -> list[Candidate]:

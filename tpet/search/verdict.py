@@ -13,7 +13,7 @@ from tpet.errors import PolicyError
 from tpet.policy.check import Policy, check_policy
 from tpet.search.context import Context, results
 from tpet.search.objective import best_of, fitness
-from tpet.search.selection import SIZE_PENALTY, trade_off_front
+from tpet.search.selection import merit, trade_off_front
 
 WINNER = "evolved"
 FINALISTS = 6
@@ -39,7 +39,7 @@ def reach_verdict(context: Context, reference: Policy) -> Verdict:
     for finalist, episodes in zip(finalists, started):
         try:
             score = fitness(objective, results(episodes), results(references))
-            scores[finalist.id] = score + SIZE_PENALTY * finalist.size
+            scores[finalist.id] = merit(score, finalist.size)
         except PolicyError as error:
             notes.append(f"Candidate {finalist.id} failed on fresh samples: {error}")
     spent = sum(each.episodes for each in context.store.generations())
