@@ -12,8 +12,8 @@ SERVER, MODEL = os.environ.get("TPET_TEST_BASE_URL"), os.environ.get("TPET_TEST_
 
 @pytest.mark.skipif(not (SERVER and MODEL), reason="set TPET_TEST_BASE_URL and TPET_TEST_MODEL")
 def test_a_real_model_finishes_with_every_reply_accounted_for(scenario, tmp_path):
-    model = {"model": f"openai:{MODEL}", "base_url": SERVER, "max_tokens": 300, "concurrency": 1}
-    settings = SMALLEST | model | {"population": 3, "tuning": False, "workers": 1, "out": tmp_path}
+    model = {"model": f"openai:{MODEL}", "base_url": SERVER, "max_tokens": 150, "concurrency": 1}
+    settings = SMALLEST | model | {"tuning": False, "workers": 1, "out": tmp_path}
     with started("evolve", scenario, *options(settings)) as process:
         output, _ = process.communicate()
     print(output)
@@ -24,7 +24,7 @@ def test_a_real_model_finishes_with_every_reply_accounted_for(scenario, tmp_path
         finishes = [each.reply.finish for each in run.exchanges(candidate)]
         print(candidate.id, finishes, candidate.status, candidate.reason)
         assert candidate.status == "scored" or candidate.reason
-    assert len(candidates) == 3
+    assert len(candidates) == SMALLEST["population"]
     assert [key for each in candidates for key in each.exchanges] == [e.key for e in exchanges]
     assert all(each.reply.prompt_tokens for each in exchanges)
     if run.verdict.winner is None:
