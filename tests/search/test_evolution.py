@@ -116,3 +116,17 @@ def test_every_public_scenario_evolves(name, tmp_path):
     run = tpet.evolve(scenario_folder(name), out=tmp_path / "run", **SMALL | size)
     assert math.isfinite(run.verdict.gains[0].untouched)
     assert run.winner.is_evolved
+
+
+def test_a_shorter_wording_of_a_seed_is_not_evolved(tmp_path):
+    wordy = tmp_path / "wordy.py"
+    wordy.write_text("def score(phase, junction):\n    return 0 + phase.servable + 0\n")
+    size = {
+        "generations": 1,
+        "population": 1,
+        "start": wordy,
+        "proposer": Scripted("phase.servable"),
+    }
+    run = tpet.evolve("single", out=tmp_path / "run", **size, **SMALL)
+    assert run.candidates(1)[0].status == "duplicate"
+    assert run.verdict.winner is None

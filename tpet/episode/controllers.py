@@ -88,7 +88,7 @@ class ConfinedScorer:
         size = phase_facts.size + junction_facts.size + len(signals)
         self._message, self._scores = np.zeros(1 + size), np.zeros(len(phase_facts))
         self._rows = np.zeros(len(self._scores), np.int64)
-        self._sandbox = thread_sandbox()
+        self._policy, self._sandbox = policy, thread_sandbox()
         self._sandbox.load(policy)
 
     def __call__(self, state: tuple[Any, ...] = ()) -> NDArray[np.float64]:
@@ -96,6 +96,8 @@ class ConfinedScorer:
         size, phases = _pack(
             signals, phase_facts, junction_facts, *self._columns, self._rows, self._message
         )
+        if self._sandbox.policy is not self._policy:  # another scorer on this thread has used it
+            self._sandbox.load(self._policy)
         if phases:
             scores = np.frombuffer(self._sandbox.score(self._message[:size].tobytes(), phases))
             if not _unpack(scores, self._rows, self._scores):

@@ -14,7 +14,7 @@ import traceback
 from contextlib import suppress
 from typing import IO, Any
 
-import cloudpickle  # type: ignore[import-untyped, unused-ignore]
+import cloudpickle
 
 from tpet.errors import TpetError
 from tpet.policy.confinement import end_with_parent

@@ -111,6 +111,7 @@ class Sandbox:
     def __init__(self) -> None:
         self._child: Child | None = None
         self.filtered = False
+        self.policy: Policy | None = None  # the one that is loaded
 
     def _start(self) -> Child:
         self.close()
@@ -128,6 +129,7 @@ class Sandbox:
         if self._child is None or not self._child.renew():
             self._child = self._start()
         bring_alongside(self._child.process.pid)
+        self.policy = policy
         self._ask(LOAD, json.dumps([policy.source, *policy.labels(), list(builtins)]).encode(), 0)
 
     def score(self, facts: bytes, phases: int) -> bytes:

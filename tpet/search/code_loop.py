@@ -36,8 +36,10 @@ class Population:
 
     def remember(self, candidate: Candidate) -> None:
         twin = self.known.get(candidate.behaviour)
-        if candidate.status in ("scored", "behind") and (not twin or candidate.size < twin.size):
-            self.known[candidate.behaviour] = Known(candidate.id, candidate.size)
+        # A seed that is only reworded has not evolved, so no twin of one counts as shorter.
+        size = candidate.size if candidate.is_evolved else 0
+        if candidate.status in ("scored", "behind") and (not twin or size < twin.size):
+            self.known[candidate.behaviour] = Known(candidate.id, size)
 
 
 class CodeGeneration:
