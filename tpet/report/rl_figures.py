@@ -20,6 +20,7 @@ PANELS = {
     "waiting": "waiting per vehicle (s)",
 }
 GROUP_WIDTH = 0.8
+ERROR_BARS = "Error bars show the standard deviation across seeds."
 
 
 def _png(figure: Figure) -> bytes:
@@ -49,7 +50,8 @@ def chart_png(chart: Chart) -> bytes:
     for number, name in enumerate(PANELS, 1):
         _draw_bars(figure.add_subplot(2, 3, number), chart, name)
     figure.suptitle(chart.title)
-    figure.supxlabel(_literal("\n".join(chart.notes)), fontsize="small")
+    notes = [*chart.notes, *[ERROR_BARS] * (len(chart.points[0].seeds) > 1)]
+    figure.supxlabel(_literal("\n".join(notes)), fontsize="small")
     bars = [
         container[0] for container in figure.axes[0].containers if hasattr(container, "patches")
     ]

@@ -44,8 +44,8 @@ def steer(settings: TrainingSettings, adviser: Adviser, past: Past) -> Advice | 
         weight = adviser.weigh(past)
     except InvalidReplyError as error:
         return Advice("invalid", last.alpha, str(error))
-    verdict = "kept" if weight.alpha == last.alpha else "adjusted"
-    return Advice(verdict, weight.alpha, str(weight.reason)[:LONGEST_REASON])
+    reason = str(weight.reason)[:LONGEST_REASON]
+    return Advice("kept" if weight.alpha == last.alpha else "adjusted", weight.alpha, reason)
 
 
 def _rescored(past: Past) -> list[float]:

@@ -139,4 +139,4 @@ def _flat(record: EpisodeRecord) -> dict[str, Any]:
     plain = asdict(record)
     outcome = plain.pop("outcome")
     nested = {"costs": record.outcome.costs._asdict(), "directions": list(outcome["directions"])}
-    return plain | outcome | nested
+    return {**plain, **outcome, **nested}
