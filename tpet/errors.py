@@ -2,6 +2,7 @@
 
 import difflib
 import importlib.util
+import json
 from collections.abc import Iterable
 
 
@@ -39,7 +40,16 @@ def nearest(name: str, known: Iterable[str]) -> str:
 def require_extra(module: str, extra: str) -> None:
     """Refuse, with the command that installs it, if an optional package is missing."""
     if importlib.util.find_spec(module) is None:
-        raise InputError(
-            f"This needs the {extra!r} extra. In TPET's source folder, run: "
-            f'pip install ".[{extra}]"'
-        )
+        raise InputError(f"This needs the {extra!r} extra. {_how_to_install(extra)}")
+
+
+def _how_to_install(extra: str) -> str:
+    """TPET is not on PyPI, so the command names the place that pip took it from."""
+    from importlib.metadata import distributions
+
+    for installed in distributions(name="tpet"):
+        origin = json.loads(installed.read_text("direct_url.json") or "{}")
+        if "vcs_info" in origin or "archive_info" in origin:
+            address = "git+" * ("vcs_info" in origin) + origin["url"]
+            return f'Run: pip install "tpet[{extra}] @ {address}"'
+    return f'In TPET\'s source folder, run: pip install ".[{extra}]"'

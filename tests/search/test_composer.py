@@ -41,6 +41,13 @@ def test_every_descendant_is_valid_and_short(name):
     assert len({each.source for each in line}) > 40
 
 
+def test_any_upper_case_constant_is_carried_along():
+    source = (
+        "_W = 2.0\nGRÜN = 1\n\ndef score(phase, junction):\n    return _W + GRÜN\n"
+    )
+    assert check_policy(child("mutation", 1, parent(source)))
+
+
 def test_the_critique_steers_the_edit():
     defect = Defect("d", "D", "", 5, (), favour=("incoming",))
     plain = parent(SUM)

@@ -1,9 +1,9 @@
 import math
 
 import pytest
+from support.data import CITYFLOW_SETS, scenario_folder
 
 import tpet
-from support.data import CITYFLOW_SETS, scenario_folder
 from tpet.policy.constants import Constants
 from tpet.report.verdict import gain_sentence
 
@@ -97,6 +97,15 @@ def test_without_ssa_and_caf_a_prompt_has_raw_readings_and_scores_only(tmp_path)
     assert not any(word in first.prompt for word in ("servable", "pressure", "Critique"))
     assert "phase.servable is not available" in repair.prompt
     assert all(each.critique is None for each in run.candidates())
+
+
+def test_without_ssa_the_critique_shows_raw_readings_only(tmp_path):
+    proposer = Scripted("phase.vehicles")
+    size = {"generations": 1, "population": 1, "tuning": False, "ssa": False}
+    tpet.evolve("grid", proposer=proposer, out=tmp_path / "run", **size, **SMALL)
+    prompt = proposer.requests[0].prompt
+    assert "queue=" in prompt
+    assert not any(word in prompt for word in ("servable", "cut_off", "_wait"))
 
 
 def test_a_users_prompt_and_pattern_reach_the_request(tmp_path):

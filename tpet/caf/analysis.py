@@ -13,7 +13,7 @@ from tpet.control.vocabulary import PHASE_FACTS
 from tpet.episode.bench import Bench, Traffic, controller_seed
 from tpet.episode.controllers import Controller, PolicyController
 from tpet.episode.metrics import Metrics
-from tpet.sim.backends import FORKABLE_BACKENDS
+from tpet.sim import FORKABLE_BACKENDS
 
 ALWAYS_SHOWN = ("is_current", "queue", "servable", "approaching", "longest_wait")
 MOMENTS = 2

@@ -7,7 +7,18 @@ import sys
 
 import typer
 
-from tpet.cli import compare, datasets, evaluate, evolve, export, inspect, report, resume
+from tpet.cli import (
+    compare,
+    datasets,
+    evaluate,
+    evolve,
+    export,
+    inspect,
+    report,
+    reproduce,
+    resume,
+    rl,
+)
 from tpet.cli.terminal import NoticeHandler, complain
 from tpet.errors import TpetError
 
@@ -39,6 +50,8 @@ for command in (
 ):
     app.command()(command)
 app.add_typer(datasets.app, name="datasets")
+app.add_typer(reproduce.app, name="reproduce")
+app.add_typer(rl.app, name="rl")
 
 
 def main() -> None:

@@ -37,7 +37,8 @@ def evolve(
 ) -> None:
     """Evolve a policy. With no scenario, it uses a generated grid."""
     import tpet
-    from tpet.cli.progress import LiveProgress, show_outcome
+    from tpet.cli.outcome import show_outcome
+    from tpet.cli.progress import LiveProgress
 
     with LiveProgress() as progress:
         run = tpet.evolve(*scenarios or (), out=out, config=config, progress=progress, **settings)

@@ -43,13 +43,13 @@ WORKERS = {
 ADDRESS = {
     "base_url": option(str, "A compatible server to ask instead.", metavar="URL"),
     "api_key_env": option(str, "The variable that holds that server's key.", metavar="VAR"),
+    "timeout": option(float, "Seconds to wait for one reply."),
 }
 MODEL = {
     "model": option(str, "zhipu:NAME or openai:NAME. Without it, no model is asked."),
     **ADDRESS,
     "temperature": option(float, "Sent to the model only if set."),
     "max_tokens": option(int, "Longest reply. Sent to the model only if set."),
-    "timeout": option(float, "Seconds to wait for one reply."),
 }
 LIMITS = {
     "concurrency": option(int, "Requests at a time (default 8)."),
@@ -61,8 +61,9 @@ LIMITS = {
 
 def _numbers(flag: str, text: str) -> dict[str, float]:
     pairs = (each.partition("=") for each in text.split(","))
+    usual = "1" if flag == "objective" else ""
     try:
-        return {name.strip(): float(value or 1) for name, _, value in pairs}
+        return {name.strip(): float(value or usual) for name, _, value in pairs}
     except ValueError:
         raise InputError(f"--{flag} takes NAME=NUMBER,NAME=NUMBER, not {text!r}.") from None
 

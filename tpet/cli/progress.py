@@ -1,6 +1,5 @@
 """What `evolve` and `resume` show while they run, and at the end."""
 
-import shlex
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -9,15 +8,11 @@ from typing import Self
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
 from tpet.archive.records import Candidate, Generation
-from tpet.cli.terminal import console, say, show_table
+from tpet.cli.terminal import console, say
 from tpet.errors import TpetError
-from tpet.report.verdict import NO_WINNER, verdict_tables
+from tpet.report.text import roughly
 from tpet.search.plan import BUILT_IN, Plan
 from tpet.workflows.runs import Run
-
-
-def _roughly(seconds: float) -> str:
-    return f"{seconds / 60:.0f} min" if seconds >= 90 else f"{seconds:.0f} s"
 
 
 def _spent(requests: int, tokens: int) -> str:
@@ -66,7 +61,7 @@ class LiveProgress:
             if made := self._paid_run.usage()["requests"]:
                 say(f"{made:,} replies are already stored, and are not asked for again.")
         episodes, size = plan.episodes_per_generation * self._total, plan.settings.population
-        say(f"{self._total} generations of {size}, in about {episodes:,} episodes.")
+        say(f"{self._total} generations of {size}, with a budget of {episodes:,} episodes.")
         self._bar.update(self._task, total=self._total, completed=max(0, generations_done - 1))
         self._timed, self._since = 0, time.monotonic()
 
@@ -92,37 +87,5 @@ class LiveProgress:
             f"Generation {number:>2}: fitness {fitness:.3f} ({leader})"
             + (f", {broken} unusable" if broken else "")
             + (f", {self._stored_spending(self._paid_run)}" if self._paid_run else "")
-            + (f", about {_roughly(left)} left" if number < self._total else "")
+            + (f", about {roughly(left)} left" if number < self._total else "")
         )
-
-
-def show_verdict(run: Run) -> None:
-    verdict = run.verdict
-    if verdict is None:
-        say("The run has not finished.")
-        return
-    if verdict.winner is None:
-        say(NO_WINNER)
-    else:
-        say(
-            f"The winner is candidate {verdict.winner}, by the {run.plan.proposer} proposer.",
-            "bold",
-        )
-    for table, sentence in verdict_tables(verdict):
-        say()
-        show_table(table)
-        say(sentence, "bold")
-    for note in verdict.notes:
-        say(note)
-
-
-def show_outcome(run: Run) -> None:
-    folder, verdict = shlex.quote(str(run.folder)), run.verdict
-    if verdict is None or verdict.winner is None:
-        notes = " ".join(verdict.notes) if verdict else ""
-        raise TpetError(f"{NO_WINNER} {notes} See why with: tpet inspect {folder} --generation 1")
-    say(f"\n{run.winner.source}")
-    show_verdict(run)
-    say(f"\nThe report is {run.folder / 'report.html'}. Next:")
-    say(f"  tpet inspect {folder} --candidate {verdict.winner}")
-    say(f"  tpet export {folder} --output controller.py")

@@ -15,7 +15,8 @@ LENGTH = {
 def resume(run: Annotated[Path, typer.Argument(help="The run's folder.")], **settings: Any) -> None:
     """Finish a run that stopped, or make it longer."""
     import tpet
-    from tpet.cli.progress import LiveProgress, show_outcome
+    from tpet.cli.outcome import show_outcome
+    from tpet.cli.progress import LiveProgress
     from tpet.workflows.runs import run_kind
 
     if run_kind(run) == "rl":

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, get_args
 
 from tpet.archive.records import Candidate, Status
 from tpet.caf.critique import Critique
-from tpet.cli.progress import show_verdict
+from tpet.cli.outcome import show_verdict
 from tpet.cli.terminal import say, show_json, show_table
 from tpet.report.tables import FIGURES, Table, figure
 from tpet.workflows.runs import Run

@@ -27,13 +27,13 @@ class PhaseFacts:
     queue: float = fact("Stopped on its lanes.", "vehicles", raw=True)
     vehicles: float = fact("On its lanes, stopped or moving.", "vehicles", raw=True)
     longest_queue: float = fact("Stopped on its fullest lane.", "vehicles")
-    approaching: float = fact("Moving, within 167 m of the stop line.", "vehicles")
+    approaching: float = fact("Moving, near the stop line: by default within 167 m.", "vehicles")
     arrival_rate: float = fact("Flow on its lanes over about the last 5 minutes.", "vehicles/min")
     pressure: float = fact("Queue on each movement less the queue on its exit road.", "vehicles")
     efficient_pressure: float = fact("Pressure, each queue averaged over its lanes.", "vehicles")
     servable: float = fact("Would cross within `junction.horizon` if it is chosen.", "vehicles")
     servable_soon: float = fact(
-        "Would just miss that, by up to a third of the horizon or 5 s.", "vehicles"
+        "Would just miss that, by up to a third of the horizon, or 5 s if that is more.", "vehicles"
     )
     servable_later: float = fact("Would cross in one more horizon after those.", "vehicles")
     left_behind: float = fact(

@@ -1,25 +1,21 @@
-"""Run several controllers on the same traffic."""
+"""Run a controller on the untouched demand and on its samples."""
 
-from collections.abc import Sequence
-from concurrent.futures import Future
+from collections.abc import Callable, Sequence
 
 from tpet.episode.bench import Bench, Traffic, play
 from tpet.episode.comparison import Row
 from tpet.episode.controllers import Controller, is_guarded
-from tpet.episode.metrics import Metrics
 from tpet.episode.pool import Pool
 from tpet.errors import PolicyError
 
 
-def compare_controllers(
-    bench: Bench,
-    pool: Pool,
-    entries: Sequence[tuple[int, Controller]],
-    samples: Sequence[int],
-) -> list[Row]:
-    """Return a row for each (scenario number, controller)."""
+def start_row(
+    bench: Bench, pool: Pool, scenario: int, controller: Controller, samples: Sequence[int]
+) -> Callable[[], Row]:
+    """Start the episodes, and return a function that waits for their row."""
+    futures = [pool.submit(play, controller, Traffic(scenario, each)) for each in (None, *samples)]
 
-    def row(scenario: int, controller: Controller, futures: list[Future[Metrics]]) -> Row:
+    def row() -> Row:
         name = bench.scenarios[scenario].name
         try:
             untouched, *resampled = (future.result() for future in futures)
@@ -28,8 +24,4 @@ def compare_controllers(
         setting = name, bench.rules.describe(), bench.backends[scenario]
         return Row(controller.name, *setting, is_guarded(controller), untouched, tuple(resampled))
 
-    started = [
-        [pool.submit(play, controller, Traffic(scenario, sample)) for sample in (None, *samples)]
-        for scenario, controller in entries
-    ]
-    return [row(*entry, futures) for entry, futures in zip(entries, started)]
+    return row

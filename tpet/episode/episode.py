@@ -19,7 +19,7 @@ Observer = Callable[[Simulator, Any], None]
 
 
 class Episode:
-    """Call `observe`, then `act`, until `done`. `each_second` sees the simulator after each step."""
+    """Call `observe`, then `act`, until `done`. `each_second` is called after each step."""
 
     def __init__(
         self,

@@ -4,6 +4,7 @@ The standard pools run the user's script again in each worker. Loky's workers im
 current folder, and would run a policy named random.py unconfined. So this is a plain subprocess.
 """
 
+import logging
 import os
 import pickle
 import queue
@@ -12,6 +13,7 @@ import sys
 import threading
 import traceback
 from contextlib import suppress
+from functools import cache
 from typing import IO, Any
 
 import cloudpickle
@@ -47,7 +49,8 @@ class Worker:
         packed = cloudpickle.dumps(request)
         try:
             _send(self._process.stdin, packed)
-            answer = pickle.load(self._process.stdout)
+            while isinstance(answer := pickle.load(self._process.stdout), tuple):
+                _log_once(*answer)
         except (OSError, EOFError, pickle.UnpicklingError):
             raise NoAnswerError from None
         result, error = pickle.loads(answer)
@@ -64,7 +67,21 @@ class Worker:
             pass
 
 
-def _send(pipe: IO[bytes], packed: bytes) -> None:
+@cache
+def _log_once(name: str, level: int, text: str) -> None:
+    logging.getLogger(name).log(level, "%s", text)
+
+
+class _ToParent(logging.Handler):
+    def __init__(self, pipe: IO[bytes]) -> None:
+        super().__init__()
+        self._pipe = pipe
+
+    def emit(self, record: logging.LogRecord) -> None:
+        _send(self._pipe, (record.name, record.levelno, record.getMessage()))
+
+
+def _send(pipe: IO[bytes], packed: bytes | tuple[str, int, str]) -> None:
     """Messages are pickled twice, so that one that cannot be loaded leaves the pipe in step."""
     pickle.dump(packed, pipe)
     pipe.flush()
@@ -90,6 +107,8 @@ def serve() -> None:
     # What a job or a simulator reads or prints must not touch the pipes.
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
+    logging.getLogger("tpet").addHandler(_ToParent(answers))
+    logging.getLogger("tpet").setLevel(logging.INFO)
     requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(incoming, requests), daemon=True).start()
     bench, has_bench = None, False

@@ -6,6 +6,7 @@ from typing import Literal, Protocol
 from pydantic import BaseModel, ConfigDict, Field
 
 Finish = Literal["stop", "length", "filtered", "too_long"]
+MAX_TIMEOUT = 86_400
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class ModelSettings(BaseModel):
     api_key_env: str | None = None
     temperature: float | None = Field(default=None, ge=0)
     max_tokens: int | None = Field(default=None, gt=0)
-    timeout: float = Field(default=600.0, gt=0, le=86_400)
+    timeout: float = Field(default=600.0, gt=0, le=MAX_TIMEOUT)
 
 
 def encodable(text: str) -> str:

@@ -17,6 +17,18 @@ def _number(node: ast.expr) -> float | None:
     return None
 
 
+def _used_as_counts(tree: ast.Module) -> set[str]:
+    """Return the names that must stay whole numbers."""
+    places: list[ast.expr] = []
+    for node in ast.walk(tree):
+        match node:
+            case ast.Subscript(slice=place) | ast.Call(ast.Name("round"), [_, place]):
+                places.append(place)
+            case ast.Call(ast.Name("range"), arguments):
+                places += arguments
+    return {node.id for place in places for node in ast.walk(place) if isinstance(node, ast.Name)}
+
+
 class Constants:
     """The constants of one source, ready to be given other values many times."""
 
@@ -24,11 +36,13 @@ class Constants:
         self._lines = source.encode().split(b"\n")  # the parser counts columns in bytes
         self._places: dict[str, ast.expr] = {}
         self.values: dict[str, float] = {}
-        for node in ast.parse(source).body:
+        tree = ast.parse(source)
+        counts = _used_as_counts(tree)
+        for node in tree.body:
             match node:
                 case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(
                     ast.Name(name), value=ast.expr() as value
-                ) if name.isupper() and value.lineno == value.end_lineno:
+                ) if name.isupper() and name not in counts and value.lineno == value.end_lineno:
                     if (number := _number(value)) is not None:
                         self.values[name], self._places[name] = number, value
 

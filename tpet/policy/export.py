@@ -18,6 +18,7 @@ RUNTIME_MODULES = (
     "layout", "vocabulary", "records", "flatten", "guard", "measures", "facts", "scoring",
     "runtime",
 )  # fmt: skip
+EXPORT_MARK = "A signal controller, exported by TPET."
 POLICY_START = "def load_policy():\n    # The policy has this scope to itself.\n"
 POLICY_END = "\n    return score  # end of the policy\n"
 INDENT = "    "
@@ -108,7 +109,7 @@ def export_source(policy: Policy, layout: Layout, header: Sequence[str]) -> str:
     return "\n".join(
         [
             # Python reads an encoding from a comment in the first two lines, so these are ours.
-            '"""A signal controller, exported by TPET. It needs only Python 3.11 or later."""',
+            f'"""{EXPORT_MARK} It needs only Python 3.11 or later."""',
             "",
             *map(_comment, header),
             f"\n{imports}\n\n",

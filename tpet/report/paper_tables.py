@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from tpet.report.paper_results import Estimate, Result, published
 from tpet.report.tables import FIGURES, Table, setting_of, with_spread
+from tpet.report.text import roughly
 from tpet.search.plan import BUILT_IN
 
 SHOWN = ("att", "aql", "awt", "travel_time", "finished")
@@ -105,7 +106,7 @@ def estimate_sentences(estimate: Estimate, model: str | None) -> Iterator[str]:
     done = f" ({estimate.runs_done} are done already)" if estimate.runs_done else ""
     yield (
         f"Planned: {estimate.runs} run(s){done}, in about {estimate.episodes:,} episode(s). "
-        f"They take roughly {_roughly(estimate.simulation_seconds)} to simulate here."
+        f"They take roughly {roughly(estimate.simulation_seconds)} to simulate here."
     )
     if model is None:
         yield (
@@ -115,11 +116,5 @@ def estimate_sentences(estimate: Estimate, model: str | None) -> Iterator[str]:
     else:
         yield (
             f"{model}: up to {estimate.requests:,} requests planned, plus one for each repair. "
-            f"At {SECONDS_PER_REPLY} s a reply they add {_roughly(estimate.model_seconds)}."
+            f"At {SECONDS_PER_REPLY} s a reply they add {roughly(estimate.model_seconds)}."
         )
-
-
-def _roughly(seconds: float) -> str:
-    if seconds >= 5400:
-        return f"{seconds / 3600:.1f} h"
-    return f"{seconds / 60:.0f} min" if seconds >= 90 else f"{seconds:.0f} s"

@@ -65,7 +65,7 @@ def _light_changes(signal: Signal, changes: Sequence[tuple[int, str]]) -> list[A
 
     def colour(lane: int, lights: str) -> str:
         letters = {letter for link, letter in zip(signal.links, lights) if lane in link.lanes}
-        return "g" if letters & set(GREEN_LETTERS) else "y" if "y" in letters else "r"
+        return "g" if letters & set(GREEN_LETTERS) else "y" if letters & set("yY") else "r"
 
     @cache
     def read(lights: str) -> tuple[int, str]:

@@ -25,3 +25,9 @@ def csv_text(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
     writer.writerow(map(cell, header))
     writer.writerows(map(cell, row) for row in rows)
     return text.getvalue()
+
+
+def roughly(seconds: float) -> str:
+    if seconds >= 5400:
+        return f"{seconds / 3600:.1f} h"
+    return f"{seconds / 60:.0f} min" if seconds >= 90 else f"{seconds:.0f} s"

@@ -22,7 +22,7 @@ def open_scenario(
     """Load a catalogue name, a folder, a CityFlow config, a generator spec or a .sumocfg."""
     name, path = str(source), Path(source)
     if not (path.is_file() or _holds_scenario(path)):
-        if folder := in_data_dir(name):
+        if path.name == name and (folder := in_data_dir(name)):
             path = folder
         elif name in generated_specs():
             return generate(name, generated_specs()[name], conditions)
@@ -47,7 +47,7 @@ def _or_else(conditions: Conditions, **from_file: object) -> Conditions:
 
 
 def _holds_scenario(folder: Path) -> bool:
-    return (folder / "roadnet.json").exists() or any(folder.glob("*.sumocfg"))
+    return any(any(folder.glob(each)) for each in ("roadnet.json", "config.json", "*.sumocfg"))
 
 
 def _source(path: Path) -> SourceFile:

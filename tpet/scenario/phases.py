@@ -131,7 +131,7 @@ def paper_greens(junction: Junction, rules: Rules, every_green: bool) -> tuple[G
     if clearance.seconds >= rules.decision_interval:
         raise InputError("The paper protocol needs an interval longer than the clearance.")
     numbers = [1, 2, 3, 4]
-    if every_green and not rules.keep_order:
+    if every_green and not (rules.keep_order or rules.max_red):
         further = enumerate(junction.phases[5:9], start=5)
         numbers += [number for number, phase in further if junction.phases[0].links <= phase.links]
     return tuple(

@@ -3,8 +3,11 @@
 from collections.abc import Mapping, Sequence
 
 from tpet.archive.records import Candidate
+from tpet.caf.critique import Critique, Defect, Moment
 from tpet.control.layout import UNLIMITED
+from tpet.control.vocabulary import PHASE_FACTS
 from tpet.episode.bench import Bench
+from tpet.episode.metrics import COSTS, Metrics
 from tpet.llm.templates import Prompts
 from tpet.policy import allowed
 from tpet.policy.check import vocabulary
@@ -14,7 +17,7 @@ from tpet.search.plan import Plan
 
 class Briefing:
     def __init__(self, plan: Plan, bench: Bench) -> None:
-        self._prompts = Prompts(plan.prompts)
+        self._prompts, self._criticises = Prompts(plan.prompts), plan.settings.caf
         controls = [bench.control(number) for number in range(len(plan.scenarios))]
         signals = [signal for c in controls for signal in c.guard.signals if signal["longest_turn"]]
         counts = sorted({int(count) for c in controls for count in c.phase_counts if count})
@@ -43,6 +46,22 @@ class Briefing:
             text = self._prompts.render("profile", **self._standing, candidate=parent)
             known = self._profiles[parent.id] = parent, text
         return known[1]
+
+    def rehearse(self) -> None:
+        """Render each kind of request now, so that a slip in a template costs no paid reply."""
+        moment = Moment(0, "", 0, 1, {"queue": 0.0}, {"queue": 1.0}, 1.0)
+        critique = Critique("", 1, (Defect("", "", "", 1, (moment,), tried=1, cost=1.0),), True)
+        parent = Candidate(
+            0, 0, "seed", "", "scored", fitness=1.0, metrics=Metrics(1, 1, 1, 1, 1, 1, 1, 1, 1, 1),
+            shares=dict.fromkeys(COSTS, 1.0), critique=critique if self._criticises else None,
+        )  # fmt: skip
+        scales = dict.fromkeys(PHASE_FACTS, FactScale(1.0, 1.0))
+        for kind in "mutation", "crossover", "reflection", "repair":
+            extras = {"reply": "", "error": ""} if kind == "repair" else {}
+            self.render(kind, [parent] * 2, [""], scales, angle=0.0, **extras)
+        for kind in "reflection", "crossover", "mutation":
+            extras = {} if kind == "reflection" else {"reflection": ""}
+            self.render(f"description_{kind}", [parent], [""] * 2, scales, fitness=[1, 1], **extras)
 
     def render(
         self,

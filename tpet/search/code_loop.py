@@ -118,7 +118,8 @@ class CodeGeneration:
 
         judged, reply = attempt(key, operator, blank)
         broken = judged.candidate
-        if broken.status in ("invalid", "failed"):
+        # A repair request is longer than the one that was already too long.
+        if broken.status in ("invalid", "failed") and reply.finish != "too_long":
             quoted = broken.source or reply.text[-QUOTED_CHARACTERS:]
             judged, _ = attempt(
                 f"{key}/repair", "repair", broken, reply=quoted, error=broken.reason
@@ -189,7 +190,7 @@ class CodeGeneration:
         jobs = {
             each.id: self._context.pool.submit(influences, check_policy(each.source), *states)
             for each in survivors
-            if each.generation == self._number
+            if each.generation == self._number and self._settings.caf
         }
         return [replace(s, influence=jobs[s.id].result()) if s.id in jobs else s for s in survivors]
 

@@ -1,5 +1,6 @@
 """The nested loop of the paper's Algorithm 1."""
 
+import logging
 from dataclasses import replace
 
 from tpet.archive.records import Candidate, Description, Verdict
@@ -36,6 +37,9 @@ def evolve(context: Context) -> Verdict:
         record, candidates = generation.finish()
         store.put_generation(record, candidates, descriptions)
         history.append(record)
+        for each in candidates:
+            if each.status == "failed" and not each.is_evolved:
+                logging.getLogger(__name__).warning("%s is left out: %s", each.name, each.reason)
         if context.progress:
             context.progress.finished(record, population.survivors[0])
 

@@ -6,6 +6,7 @@ from tpet.archive.scenarios import KeptScenario
 from tpet.llm.model import ModelSettings
 from tpet.scenario.rules import Rules
 from tpet.search.settings import SearchSettings
+from tpet.sim import FORKABLE_BACKENDS
 
 PLAN, VERDICT = "plan", "verdict"  # the archive's notes
 BUILT_IN = "built-in"
@@ -46,7 +47,8 @@ class Plan:
     @property
     def forks(self) -> int:
         """How many decisions of each survivor are tried otherwise."""
-        wanted = self.settings.caf and self.settings.counterfactual
+        can_fork = set(self.backends[: len(self.scenarios)]) & set(FORKABLE_BACKENDS)
+        wanted = self.settings.caf and self.settings.counterfactual and can_fork
         return min(MAX_FORKS, max(12, self.episodes_per_generation // 4)) if wanted else 0
 
     @property

@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 
 from tpet.archive.records import Candidate, Gain, Verdict
 from tpet.episode.baselines import baseline_controllers
-from tpet.episode.comparing import compare_controllers
+from tpet.episode.comparing import start_row
 from tpet.episode.comparison import Row
-from tpet.episode.controllers import Controller, PolicyController
+from tpet.episode.controllers import PolicyController
 from tpet.episode.samples import sample_numbers
-from tpet.errors import PolicyError
+from tpet.errors import InputError, PolicyError
 from tpet.policy.check import Policy, check_policy
 from tpet.search.context import Context, results
 from tpet.search.objective import best_of, fitness
@@ -47,7 +47,7 @@ def reach_verdict(context: Context, reference: Policy) -> Verdict:
     front = tuple(trade_off_front(candidates, trade_off_costs(objective)))
     for winner in sorted(scores, key=scores.__getitem__):
         try:
-            rows = _compare(context, candidates[winner])
+            rows = _compare(context, candidates[winner], notes)
         except PolicyError as error:
             notes.append(f"Candidate {winner} was the best, but is withdrawn: {error}")
             continue
@@ -69,7 +69,7 @@ def _finalists(context: Context, candidates: Sequence[Candidate]) -> list[Candid
     return evolved[: min(FINALISTS, 2 + context.plan.training_samples)]
 
 
-def _compare(context: Context, winner: Candidate) -> list[list[Row]]:
+def _compare(context: Context, winner: Candidate, notes: list[str]) -> list[list[Row]]:
     """Return, for each scenario, the winner's row and then the baselines'."""
     context.say("comparing the winner with the baselines")
     plan, bench = context.plan, context.bench
@@ -78,18 +78,25 @@ def _compare(context: Context, winner: Candidate) -> list[list[Row]]:
     working = {each.name for each in context.store.candidates(0) if each.status == "scored"}
     sources = plan.baselines | {f"start: {n}": s for n, s in given.items() if n in working}
     samples = sample_numbers("reporting", plan.final_samples, plan.settings.seed)
-    groups: list[list[tuple[int, Controller]]] = [
-        [(number, each) for each in (evolved, *baseline_controllers(backend, sources))]
-        for number, backend in enumerate(bench.backends)
-    ]
-    return [compare_controllers(bench, context.pool, group, samples) for group in groups]
+    groups = []
+    for number, backend in enumerate(bench.backends):
+        rivals = evolved, *baseline_controllers(backend, sources)
+        own, *others = (start_row(bench, context.pool, number, each, samples) for each in rivals)
+        groups.append([own()])
+        for row in others:
+            try:
+                groups[-1].append(row())
+            except InputError as error:
+                notes.append(f"A baseline is left out: {error}")
+    return groups
 
 
 def _gain(objective: Mapping[str, float], rows: Sequence[Row], is_test: bool) -> Gain:
     winner, baselines = rows[0], {row.policy: row for row in rows[1:]}
     best = baselines[best_of(objective, {name: [row.untouched] for name, row in baselines.items()})]
     untouched = 1 - fitness(objective, [winner.untouched], [best.untouched])
-    gains = [1 - fitness(objective, [a], [b]) for a, b in zip(winner.resampled, best.resampled)]
+    rival = baselines[best_of(objective, {name: row.resampled for name, row in baselines.items()})]
+    gains = [1 - fitness(objective, [a], [b]) for a, b in zip(winner.resampled, rival.resampled)]
     t_value = T_VALUES[max(freedom for freedom in T_VALUES if freedom < len(gains))]
     margin = t_value * statistics.stdev(gains) / len(gains) ** 0.5
     return Gain(winner.scenario, is_test, best.policy, untouched, statistics.fmean(gains), margin)

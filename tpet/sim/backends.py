@@ -7,7 +7,6 @@ from tpet.sim.control import Control
 from tpet.sim.simulator import Simulator
 
 BACKENDS = ("builtin", "cityflow", "sumo")
-FORKABLE_BACKENDS = ("builtin",)
 
 
 def choose_backend(scenario: Scenario, backend: str | None) -> str:

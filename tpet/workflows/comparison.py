@@ -9,7 +9,7 @@ from pydantic import Field
 
 from tpet.episode.baselines import baseline_controllers
 from tpet.episode.bench import Bench
-from tpet.episode.comparing import compare_controllers
+from tpet.episode.comparing import start_row
 from tpet.episode.comparison import Row
 from tpet.episode.controllers import Controller
 from tpet.episode.pool import open_pool
@@ -69,7 +69,8 @@ def compare(
         bench.control(number, controller.mode)  # so that a misfit is refused before any episode
     samples = sample_numbers("reporting", chosen.samples, "comparison")
     with open_pool(bench, chosen.workers, chosen.scheduler) as pool:
-        found = compare_controllers(bench, pool, list(entries.values()), samples)
+        started = [start_row(bench, pool, *entry, samples) for entry in entries.values()]
+        found = [row() for row in started]
     rows = [
         replace(row, scenario=scenario, policy=policy)
         for (scenario, policy), row in zip(entries, found)

@@ -1,6 +1,7 @@
 """The three experiments of the D3QN-LLM paper."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
@@ -8,7 +9,6 @@ from pydantic import Field
 
 from tpet.archive.folder import check_unused, create_run, is_run, reading, writing
 from tpet.archive.store import Store
-from tpet.episode.baselines import controller_named
 from tpet.episode.controllers import PolicyController
 from tpet.errors import InputError, require_extra
 from tpet.policy.library import named_policies
@@ -17,6 +17,7 @@ from tpet.report.rl_tables import chart_csv
 from tpet.rl.results import Chart, Point
 from tpet.rl.settings import STAND_IN, advised_by
 from tpet.scenario.rules import Rules
+from tpet.workflows.inputs import labelled_controllers
 from tpet.workflows.outputs import write_output
 from tpet.workflows.rl_inputs import Limits, Rate, opened_model
 from tpet.workflows.rl_laboratory import Laboratory, Setting, Size
@@ -91,12 +92,12 @@ def _size(chosen: ExperimentOptions) -> Size:
 
 
 def _policies(more: Sequence[str | Path]) -> list[PolicyController]:
-    policies = {}
-    for name in [*(name for name in USUAL_POLICIES if name in named_policies()), *more]:
-        if not isinstance(policy := controller_named(name), PolicyController):
-            raise InputError(f"--policy takes a policy's file or name here, which {name} is not.")
-        policies[policy.name] = policy
-    return list(policies.values())
+    usual, policies = [name for name in USUAL_POLICIES if name in named_policies()], []
+    for label, policy in labelled_controllers([*usual, *more]).items():
+        if not isinstance(policy, PolicyController):
+            raise InputError(f"--policy takes a written or evolved policy here, unlike {label}.")
+        policies.append(replace(policy, name=label))
+    return policies
 
 
 def _measurements(folder: Path, chosen: ExperimentOptions) -> Path:

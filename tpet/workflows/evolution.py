@@ -1,11 +1,8 @@
 """Start an evolution, or carry one on."""
 
-import logging
-import shlex
 import threading
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -20,8 +17,7 @@ from tpet.episode.bench import Bench
 from tpet.episode.pool import open_pool
 from tpet.errors import InputError, TpetError
 from tpet.llm.budget import Budget
-from tpet.llm.model import ModelSettings
-from tpet.llm.providers import open_model
+from tpet.llm.model import Model
 from tpet.search import evolution
 from tpet.search.briefing import Briefing
 from tpet.search.composer.composer import Composer
@@ -30,6 +26,7 @@ from tpet.search.plan import BUILT_IN, PLAN, VERDICT, Plan
 from tpet.search.proposer import ModelProposer, Proposer
 from tpet.search.settings import Resources
 from tpet.workflows.inputs import ScenarioSource
+from tpet.workflows.model_access import Access, model_to_resume, opened_model, say_how_to_resume
 from tpet.workflows.planning import create_evolution, load_bench, with_generations
 from tpet.workflows.runs import Run, open_run
 from tpet.workflows.settings import EvolveSettings, model_settings, read_settings
@@ -38,10 +35,8 @@ REPORT = "report.html"
 MAX_THREADS = 256
 
 
-class ResumeSettings(Resources):
+class ResumeSettings(Resources, Access):
     generations: Annotated[int, Field(ge=1, le=1_000_000)] | None = None
-    base_url: str | None = None
-    api_key_env: str | None = None
 
 
 def evolve(
@@ -65,8 +60,8 @@ def evolve(
         raise InputError("Give a model or a proposer, not both.")
     if chosen.out is not None:
         check_unused(chosen.out)
-    with _proposing(proposer, model) as writer:
-        bench = load_bench(chosen)
+    with opened_model(model) as opened:
+        bench, writer = load_bench(chosen), _writer(proposer, opened)
         folder = create_evolution(chosen, bench, writer.name)
         with writing(folder) as store:
             _search(open_run(folder), store, bench, writer, chosen, progress)
@@ -74,7 +69,7 @@ def evolve(
 
 
 def resume(
-    folder: str | Path,
+    folder: str | Path | Run,
     *,
     proposer: Proposer | None = None,
     progress: Progress | None = None,
@@ -103,41 +98,17 @@ def _carry_on(
     proposer: Proposer | None,
     progress: Progress | None,
 ) -> None:
-    model, stored = _model_to_resume(plan, chosen, proposer), not _address_options(chosen)
-    with _proposing(proposer, model, from_run=stored) as writer:
+    if (proposer.name if proposer else BUILT_IN) != plan.proposer and (proposer or not plan.model):
+        raise InputError(f"Resume this run with its own proposer, {plan.proposer!r}.")
+    with opened_model(*model_to_resume(None if proposer else plan.model, chosen)) as opened:
         kept = [*plan.scenarios, *plan.tests]
         bench = Bench([reopen_scenario(folder, each) for each in kept], plan.rules, plan.backends)
         store.put_note(PLAN, plan)
-        _search(open_run(folder), store, bench, writer, chosen, progress)
+        _search(open_run(folder), store, bench, _writer(proposer, opened), chosen, progress)
 
 
-def _address_options(chosen: EvolveSettings | ResumeSettings) -> list[str]:
-    given = {"--base-url": chosen.base_url, "--api-key-env": chosen.api_key_env}
-    return [word for flag, value in given.items() if value for word in (flag, value)]
-
-
-def _model_to_resume(
-    plan: Plan, chosen: ResumeSettings, proposer: Proposer | None
-) -> ModelSettings | None:
-    """An address and a key are paired only if the user gives both now."""
-    if (proposer.name if proposer else BUILT_IN) != plan.proposer and (proposer or not plan.model):
-        raise InputError(f"Resume this run with its own proposer, {plan.proposer!r}.")
-    if plan.model is None or not _address_options(chosen):
-        return plan.model
-    if plan.model.base_url and not chosen.base_url:
-        raise InputError("Give --base-url as well: a key is never sent to a stored address.")
-    return plan.model.model_copy(update=chosen.model_dump(include={"base_url", "api_key_env"}))
-
-
-@contextmanager
-def _proposing(
-    proposer: Proposer | None, model: ModelSettings | None, from_run: bool = False
-) -> Iterator[Proposer]:
-    if proposer or model is None:
-        yield proposer or Composer()
-    else:
-        with closing(open_model(model, from_run=from_run)) as opened:
-            yield ModelProposer(opened)
+def _writer(proposer: Proposer | None, model: Model | None) -> Proposer:
+    return proposer or (ModelProposer(model) if model else Composer())
 
 
 def _search(
@@ -174,8 +145,7 @@ def _search(
             )
             store.put_note(f"{VERDICT}/{plan.settings.generations}", verdict)
         except BaseException as error:
-            command = shlex.join(["tpet", "resume", str(run.folder), *_address_options(chosen)])
-            logging.getLogger(__name__).info("Stopping. To carry on: %s", command)
+            say_how_to_resume(run.folder, chosen)
             if not isinstance(error, KeyboardInterrupt):
                 conversation.drain()  # the requests in flight are paid for
             raise

@@ -6,11 +6,11 @@ from tpet.archive.records import Candidate
 from tpet.archive.scenarios import KeptScenario, reopen_scenario
 from tpet.control.layout import UNLIMITED, Layout
 from tpet.policy.check import check_policy
-from tpet.policy.export import export_source
+from tpet.policy.export import EXPORT_MARK, export_source
 from tpet.report.verdict import gain_sentence
 from tpet.scenario.base import Scenario
 from tpet.scenario.loading import open_scenario
-from tpet.workflows.outputs import write_output
+from tpet.workflows.outputs import check_replaceable, write_output
 from tpet.workflows.runs import Run, open_run
 
 
@@ -19,16 +19,17 @@ def export(
     output: str | Path,
     *,
     candidate: int | None = None,
-    scenario: str | Path | None = None,
+    scenario: str | Path | Scenario | None = None,
     policy_only: bool = False,
 ) -> Path:
     """Write a run's winner, or another candidate, with the layout of its first scenario.
 
     `scenario` takes the layout from another. `policy_only` writes just the policy's source.
     """
-    run = run if isinstance(run, Run) else open_run(run)
+    run = open_run(run)
     chosen = run.winner if candidate is None else run.candidate(candidate)
     policy = check_policy(chosen.source)
+    check_replaceable(Path(output), policy.source if policy_only else EXPORT_MARK)
     if policy_only:
         return write_output(output, policy.source)
     target = _scenario(run, scenario)
@@ -37,11 +38,12 @@ def export(
     return write_output(output, export_source(policy, layout, header))
 
 
-def _scenario(run: Run, source: str | Path | None) -> Scenario:
+def _scenario(run: Run, source: str | Path | Scenario | None) -> Scenario:
     for kept in (*run.plan.scenarios, *run.plan.tests):
         if source in (None, kept.name):
             return reopen_scenario(run.folder, kept)
-    return open_scenario(str(source))
+    assert source is not None, "a run has a scenario"
+    return open_scenario(source) if isinstance(source, str | Path) else source
 
 
 def _history(run: Run, candidate: Candidate) -> list[str]:

@@ -9,9 +9,11 @@ from typing import Any, TypeVar
 from tpet.archive.folder import is_run
 from tpet.episode.baselines import controller_named
 from tpet.episode.controllers import Controller, PolicyController
-from tpet.errors import InputError, require_extra
+from tpet.errors import InputError, nearest, require_extra
+from tpet.llm.templates import Prompts, shipped_templates
 from tpet.policy.check import check_policy
 from tpet.scenario.base import Conditions, Scenario
+from tpet.scenario.files import read_text
 from tpet.scenario.loading import open_scenario
 from tpet.workflows.runs import Run, open_run, run_kind
 from tpet.workflows.settings import read_settings
@@ -73,6 +75,17 @@ def as_controller(policy: PolicySource) -> Controller:
     return PolicyController(folder.resolve().name, check_policy(open_run(folder).winner.source))
 
 
+def own_prompts(folder: Path | None) -> dict[str, str]:
+    """Read a user's templates. Each replaces a shipped one, or is included by another."""
+    own = {path.name: read_text(path) for path in folder.glob("*.j2")} if folder else {}
+    Prompts(own)  # which checks their syntax
+    shipped = shipped_templates()
+    for name in own.keys() - shipped.keys():
+        if not any(name in text for text in own.values()):
+            raise InputError(f"No request uses the template {name}. {nearest(name, shipped)}")
+    return own
+
+
 def listed(given: Item | Iterable[Item] | None) -> list[Item]:
     """Take one thing, several or none."""
     if isinstance(given, Iterable) and not isinstance(given, str | bytes):
@@ -108,9 +121,7 @@ def labelled_controllers(sources: Sequence[PolicySource]) -> dict[str, Controlle
 
 
 def path_of(source: object) -> Path | None:
-    if isinstance(source, Run):
-        return source.folder
-    return Path(source) if isinstance(source, str | Path) else None
+    return Path(source) if isinstance(source, str | Path | Run) else None
 
 
 def _labels(

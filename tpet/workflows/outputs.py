@@ -35,6 +35,15 @@ def check_csv_output(path: Path, first_column: str, inputs: Iterable[Path | None
         raise InputError(f"{path} exists and is not a CSV file. Choose another output.")
 
 
+def check_replaceable(path: Path, mark: str) -> None:
+    """Refuse to replace a file, unless its start has the mark of an earlier result."""
+    check_output(path)
+    if path.is_file() and path.stat().st_size:
+        with path.open("rb") as file:
+            if mark.encode() not in file.read(len(mark.encode()) + 2000):
+                raise InputError(f"{path} holds something else. Delete it, or name another output.")
+
+
 def write_output(path: str | Path, text: str) -> Path:
     path = Path(path)
     check_output(path)

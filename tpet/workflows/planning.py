@@ -17,16 +17,16 @@ from tpet.llm.templates import Prompts, shipped_templates
 from tpet.policy.check import check_policy
 from tpet.policy.library import classic_sources, policy_files, read_policy
 from tpet.scenario.base import Conditions, Scenario
-from tpet.scenario.files import read_text
 from tpet.scenario.loading import DEFAULT_SCENARIO
 from tpet.scenario.rules import Rules
+from tpet.search.briefing import Briefing
 from tpet.search.plan import PLAN, Plan
 from tpet.search.settings import EPISODES_PER_GENERATION, Resources, SearchSettings
-from tpet.workflows.inputs import as_controller, as_scenario
+from tpet.workflows.inputs import as_controller, as_scenario, own_prompts, path_of
 from tpet.workflows.runs import open_run
 from tpet.workflows.settings import EvolveSettings, model_settings, part
 
-NOT_IN_COMMAND = {"scenarios", "out", "base_url", "api_key_env", *Resources.model_fields}
+NOT_IN_COMMAND = {"scenarios", "out", "api_key_env", "timeout", *Resources.model_fields}
 
 
 def load_bench(settings: EvolveSettings) -> Bench:
@@ -37,15 +37,22 @@ def load_bench(settings: EvolveSettings) -> Bench:
     for number, scenario in enumerate(scenarios):
         if not bench.control(number).phase_counts.any():
             raise InputError(f"{scenario.name} has no signal with a choice of greens to control.")
+    identities = [(each.fingerprint, each.conditions) for each in scenarios]
+    trained = len(scenarios) - len(settings.test)
+    for test, identity in zip(scenarios[trained:], identities[trained:]):
+        if identity in identities[:trained]:
+            raise InputError(f"--test is for other traffic, but the run trains on {test.name}.")
     return bench
 
 
 def create_evolution(settings: EvolveSettings, bench: Bench, proposer: str) -> Path:
     """Make the run's folder, once nothing is left that could refuse it, and return it."""
-    for overlay in filter(None, (settings.seeds, settings.prompts, settings.patterns)):
-        if not overlay.is_dir():
-            raise InputError(f"{overlay} is not a folder.")
-    prompts, patterns = _prompts(settings.prompts), read_patterns(settings.patterns)
+    overlays = {"*.py": settings.seeds, "*.j2": settings.prompts, "*.toml": settings.patterns}
+    for files, overlay in overlays.items():
+        if overlay and not any(overlay.glob(files)):
+            raise InputError(f"{overlay} is not a folder that holds {files} files.")
+    prompts = shipped_templates() | own_prompts(settings.prompts)
+    patterns = read_patterns(settings.patterns)
     seeds, descriptions = _seeds(settings), _descriptions(settings, Prompts(prompts))
     trained = len(bench.scenarios) - len(settings.test)
     usual = min(EPISODES_PER_GENERATION[backend] for backend in bench.backends[:trained])
@@ -70,6 +77,8 @@ def create_evolution(settings: EvolveSettings, bench: Bench, proposer: str) -> P
             patterns=patterns,
             command=_command(settings, bench.scenarios[:trained]),
         )
+        if settings.prompts:
+            Briefing(plan, bench).rehearse()
         store.put_note(PLAN, plan)
 
     create_run(folder, "evolution", fill)
@@ -89,12 +98,6 @@ def with_generations(plan: Plan, generations: int | None) -> Plan:
         words[at : at + 2] = f"--{name}", str(value)
     settings = plan.settings.model_copy(update=changes)
     return replace(plan, settings=settings, command=shlex.join(words))
-
-
-def _prompts(overlay: Path | None) -> dict[str, str]:
-    own = {path.name: read_text(path) for path in overlay.glob("*.j2")} if overlay else {}
-    Prompts(own)
-    return shipped_templates() | own
 
 
 def _seeds(settings: EvolveSettings) -> dict[str, str]:
@@ -146,12 +149,14 @@ def _command(settings: EvolveSettings, scenarios: Sequence[Scenario]) -> str:
         value, flag = getattr(settings, name), name.removesuffix("_run").replace("_", "-")
         if name in NOT_IN_COMMAND or value == field.default:
             continue
-        if isinstance(value, bool):
+        if name == "base_url":
+            words += "--base-url", "URL"
+        elif isinstance(value, bool):
             words.append(f"--{flag}" if value else f"--no-{flag}")
         elif isinstance(value, dict):
             words += f"--{flag}", ",".join(f"{key}={number:.15g}" for key, number in value.items())
         else:
             for each in value if isinstance(value, tuple) else [value]:
-                is_path = name in ("test", "start") and isinstance(each, str)
-                words += f"--{flag}", str(getattr(Path(each) if is_path else each, "name", each))
+                path = path_of(each) if name in ("test", "start") else None
+                words += f"--{flag}", str(getattr(path or each, "name", each))
     return shlex.join(words)

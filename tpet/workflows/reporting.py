@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from tpet.archive.records import Candidate
 from tpet.errors import TpetError
-from tpet.workflows.outputs import check_output, write_output
+from tpet.workflows.outputs import check_replaceable, write_output
 from tpet.workflows.runs import Run, open_run, run_kind
 
 if TYPE_CHECKING:
@@ -14,13 +14,14 @@ if TYPE_CHECKING:
     from tpet.report.story import Story
 
 MAX_SCENES = 8
+REPORT_MARK = '<meta name="generator" content="TPET">'
 
 
 def write_report(run: str | Path | Run, output: str | Path) -> Path:
     """Write one HTML file that works offline. The run need not have finished."""
-    folder = run.folder if isinstance(run, Run) else Path(run)
+    folder = Path(run)
     kind = run_kind(folder)
-    check_output(Path(output))
+    check_replaceable(Path(output), REPORT_MARK)
     if kind == "rl":
         from tpet.report.rl_page import rl_report
 

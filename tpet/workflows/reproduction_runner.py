@@ -26,13 +26,14 @@ from tpet.search.plan import Plan
 from tpet.workflows import evolution, inputs
 from tpet.workflows.jobs import run_job
 from tpet.workflows.llmlight import TEMPLATE, LLMLight
+from tpet.workflows.model_access import Access
 from tpet.workflows.reproduction_study import PROMPT, Job, Study
 from tpet.workflows.runs import open_run
 from tpet.workflows.settings import part
 
 Say = Callable[[str], None]
 REPORT_SECONDS = 300  # of simulated time, between LLMLight's lines of progress
-TO_RESUME = {"generations", "workers", "scheduler", "concurrency", "base_url", "api_key_env"}
+TO_RESUME = {"generations", "workers", "scheduler", "concurrency", *Access.model_fields}
 
 
 class Runner:

@@ -27,6 +27,9 @@ class Run:
 
     folder: Path
 
+    def __fspath__(self) -> str:
+        return str(self.folder)
+
     def _read(self, question: Callable[[Store], Found]) -> Found:
         with reading(self.folder) as store:
             return question(store)
@@ -95,7 +98,7 @@ class Run:
         return "\n".join(difflib.unified_diff(texts[0], texts[1], names[0], names[1], lineterm=""))
 
 
-def open_run(folder: str | Path) -> Run:
+def open_run(folder: str | Path | Run) -> Run:
     if (kind := run_kind(Path(folder))) != "evolution":
         held = "a trained agent's run" if kind == "rl" else f"a run of {kind}"
         raise InputError(f"{folder} is {held}, not an evolution.")

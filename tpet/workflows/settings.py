@@ -1,5 +1,6 @@
 """The settings of the public functions, given as keywords or in a TOML file."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeVar
@@ -30,7 +31,7 @@ class EvolveSettings(EpisodeSettings, SearchSettings, Resources, ModelOptions):
     scenarios: tuple[Any, ...] = ()
     out: Path | None = None
     test: tuple[Any, ...] = ()
-    start: tuple[str | Path, ...] = ()  # policies to start from, beside the classic rules
+    start: tuple[Any, ...] = ()  # policies to start from, beside the classic rules
     from_run: Path | None = None
     seeds: Path | None = None  # folders that are laid over the shipped ones
     prompts: Path | None = None
@@ -41,6 +42,11 @@ class EvolveSettings(EpisodeSettings, SearchSettings, Resources, ModelOptions):
     def _one_or_many(cls, value: object) -> object:
         return value if isinstance(value, list | tuple) else (value,)
 
+    @field_validator("from_run", mode="before")
+    @classmethod
+    def _run_or_folder(cls, value: object) -> object:
+        return Path(value) if isinstance(value, os.PathLike) else value
+
 
 def part(kind: type[Part], settings: BaseModel) -> Part:
     """Return the settings that belong to one of the classes that `settings` is made of."""
@@ -48,9 +54,12 @@ def part(kind: type[Part], settings: BaseModel) -> Part:
 
 
 def model_settings(settings: ModelOptions) -> ModelSettings | None:
-    if settings.model is None and (settings.base_url or settings.api_key_env):
-        raise InputError("--base-url and --api-key-env need --model, such as openai:NAME.")
-    return None if settings.model is None else part(ModelSettings, settings)
+    if settings.model is not None:
+        return part(ModelSettings, settings)
+    for name, field in ModelOptions.model_fields.items():
+        if getattr(settings, name) != field.default:
+            raise InputError(f"--{name.replace('_', '-')} needs --model, such as openai:NAME.")
+    return None
 
 
 def read_settings(kind: type[Part], given: Mapping[str, Any], config: Path | None = None) -> Part:

@@ -9,7 +9,7 @@ from tpet.archive.records import Candidate
 from tpet.episode.samples import seeded
 from tpet.policy.allowed import BUILTINS
 from tpet.policy.constants import readable
-from tpet.search.composer.draft import CONSTANT, FACT, Draft, Term, names_read, read_draft
+from tpet.search.composer.draft import FACT, Draft, Term, constants_in, names_read, read_draft
 from tpet.search.composer.terms import new_term, usable_facts
 from tpet.search.plan import BUILT_IN
 from tpet.search.proposer import Request
@@ -131,7 +131,7 @@ class _Edit:
 
     def _is_free(self, term: Term) -> bool:
         draft = self._draft.with_terms(self._terms)
-        return not term.constants.keys() & (draft.names() | set(CONSTANT.findall(draft.helpers)))
+        return not term.constants.keys() & (draft.names() | set(constants_in(draft.helpers)))
 
     def _drop(self) -> None:
         if self._terms:

@@ -9,7 +9,6 @@ from typing import NamedTuple, Self
 
 from tpet.policy.constants import Constants
 
-CONSTANT = re.compile(r"\b[A-Z][A-Z0-9_]*\b")
 FACT = re.compile(r"\bphase\.(\w+)")
 WIDTH = 96
 
@@ -53,6 +52,10 @@ class Draft:
             f"\ndef score(phase, junction):\n{textwrap.indent(code, '    ')}\n    return value\n",
         ]
         return "\n\n".join(filter(None, parts))
+
+
+def constants_in(code: str) -> list[str]:
+    return [word for word in re.findall(r"\w+", code) if word.isupper()]
 
 
 @lru_cache(maxsize=1024)
@@ -100,15 +103,11 @@ def read_draft(source: str) -> Draft:
         start, codes = f"{score.name}(phase, junction)", []
     kept = [ast.unparse(node) for node in body if not _is_rewritten(node, constants)]
     helpers = "\n\n\n".join(kept)
-    users = [name for text in (start, helpers, *codes) for name in set(CONSTANT.findall(text))]
+    users = [name for text in (start, helpers, *codes) for name in set(constants_in(text))]
     terms = [
         Term(
             code,
-            {
-                n: constants[n]
-                for n in CONSTANT.findall(code)
-                if users.count(n) == 1 and n in constants
-            },
+            {n: constants[n] for n in constants_in(code) if users.count(n) == 1 and n in constants},
         )
         for code in codes
     ]
