@@ -9,9 +9,9 @@ import sys
 
 import pytest
 import typer
+from support.data import REPOSITORY
 
 import tpet
-from support.data import REPOSITORY
 from tpet.cli.app import app
 from tpet.control.layout import Thresholds
 

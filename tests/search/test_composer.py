@@ -42,9 +42,7 @@ def test_every_descendant_is_valid_and_short(name):
 
 
 def test_any_upper_case_constant_is_carried_along():
-    source = (
-        "_W = 2.0\nGRÜN = 1\n\ndef score(phase, junction):\n    return _W + GRÜN\n"
-    )
+    source = "_W = 2.0\nGRÜN = 1\n\ndef score(phase, junction):\n    return _W + GRÜN\n"
     assert check_policy(child("mutation", 1, parent(source)))
 
 

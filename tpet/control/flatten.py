@@ -38,6 +38,13 @@ def change_seconds(stages: Iterable[Stage]) -> int:
     return round(sum(stage.seconds for stage in stages))
 
 
+def possible_lights(signal: Signal) -> tuple[str, ...]:
+    """Return all that the guard can show at a signal, transitions included."""
+    changes = [stage for green in signal.greens for change in green.changes for stage in change]
+    shown: Any = [*signal.greens, *changes] or signal.plan
+    return tuple(sorted({each.lights for each in shown}))
+
+
 def switched_links(signal: Signal) -> list[int]:
     """Return the links that are green at times, but not alike in every phase."""
     shown = [green.lights for green in signal.greens] or [stage.lights for stage in signal.plan]

@@ -25,14 +25,15 @@ def measure_lights(guard: Guard, senses: Senses, lane: LaneState, now: int) -> i
         link = guard.links[number]
         if link.green:
             green += 1
-            longest = max(longest, now - link.changed_at)
+            if now - link.changed_at > longest:
+                longest = now - link.changed_at
     links = lane.end_link - lane.first_link
     lane.green_share = green / links if links else 1.0
     return longest
 
 
 def measure_traffic(
-    guard: Guard, senses: Senses, readings: Sequence[Reading], lane: LaneState, now: int
+    guard: Guard, senses: Senses, readings: Sequence[Reading], lane: LaneState, fading: float
 ) -> None:
     vehicles = queue = approaching = speeds = total_wait = longest_wait = 0.0
     sight, near = senses.detector_range, senses.thresholds.approach_range
@@ -57,7 +58,6 @@ def measure_traffic(
     lane.vehicles, lane.queue, lane.approaching = vehicles, queue, approaching
     lane.total_wait, lane.longest_wait = total_wait, longest_wait
     # Flow is density times speed, so it needs no counting loop in the road.
-    fading = guard.timing.interval / (min(now, RATE_MEMORY) + guard.timing.interval)
     lane.arrival_rate += fading * (60.0 * speeds / lane.reach - lane.arrival_rate)
 
 
@@ -66,7 +66,8 @@ def measure_ends(
 ) -> None:
     """Note whether the front of a lane is stuck at a green, and whether its back is full."""
     spacing = senses.thresholds.spacing
-    lane.room = max(0.0, lane.length / spacing - lane.vehicles)
+    room = lane.length / spacing - lane.vehicles
+    lane.room = room if room > 0 else 0.0
     lane.stalled, lane.backed_up = 0.0, False
     if lane.first_reading < lane.end_reading:
         front, back = readings[lane.first_reading], readings[lane.end_reading - 1]
@@ -82,7 +83,7 @@ def predict_crossings(
     """Count a lane's vehicles by when they would cross if it had, or kept, the green."""
     model, signal, interval = senses.thresholds, guard.signals[lane.signal], guard.timing.interval
     horizon = signal.horizon
-    soon = horizon + max(5.0, horizon / 3)
+    soon = horizon + (horizon / 3 if horizon > 15 else 5.0)
     later = soon + horizon
     headway, sight = model.headway, senses.detector_range
     # The earliest that the next vehicle could cross, with the green now and one horizon later.
@@ -132,9 +133,11 @@ def measure_link(senses: Senses, link: LinkState) -> None:
         number = senses.lane_lists[place]
         lane = senses.lanes[number]
         queue += lane.queue
-        sending += lane.servable / max(1, lane.end_link - lane.first_link)
-    lanes, exits = max(1, link.end_lane - link.first_lane), max(1, link.end_exit - link.first_exit)
-    sending = link.share * sending / exits if link.green else 0.0
+        if link.green and lane.servable > 0:
+            sending += lane.servable / max(1, lane.end_link - lane.first_link)
+    lanes = link.end_lane - link.first_lane if link.end_lane > link.first_lane else 1
+    exits = link.end_exit - link.first_exit if link.end_exit > link.first_exit else 1
+    sending = link.share * sending / exits
     room = -1.0
     for place in range(link.first_exit, link.end_exit):
         number = senses.lane_lists[place]
@@ -152,13 +155,24 @@ def measure_link(senses: Senses, link: LinkState) -> None:
     link.room = room
 
 
+def is_still_empty(lane: LaneState) -> bool:
+    """Whether a lane with no feeders held nothing last time, and holds nothing now."""
+    was_empty = lane.vehicles == 0 and not lane.backed_up
+    is_alone = lane.first_source + 1 == lane.end_source
+    return was_empty and is_alone and lane.first_reading == lane.end_reading
+
+
 def measure(guard: Guard, senses: Senses, readings: Sequence[Reading], now: int) -> None:
+    fading = guard.timing.interval / (min(now, RATE_MEMORY) + guard.timing.interval)
     for lane in senses.lanes:
         time_green = measure_lights(guard, senses, lane, now)
-        measure_traffic(guard, senses, readings, lane, now)
+        lane.incoming = 0.0
+        if now > 0 and is_still_empty(lane):
+            lane.arrival_rate -= fading * lane.arrival_rate
+            continue
+        measure_traffic(guard, senses, readings, lane, fading)
         measure_ends(senses, readings, lane, time_green)
         if lane.signal != NONE:
             predict_crossings(guard, senses, readings, lane)
-        lane.incoming = 0.0
     for link in guard.links:
         measure_link(senses, link)

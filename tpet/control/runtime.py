@@ -7,7 +7,7 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 from tpet.control.facts import observe
-from tpet.control.flatten import FlatLayout
+from tpet.control.flatten import FlatLayout, possible_lights
 from tpet.control.guard import choose_phases, next_phase, show_lights, watch_reds
 from tpet.control.layout import Layout
 from tpet.control.records import STOPPED_SPEED, Reading
@@ -60,11 +60,7 @@ class Runtime:
 
     def all_lights(self) -> dict[str, list[str]]:
         """Return every set of lights that each signal can be told to show."""
-        found = {}
-        for signal in self.layout.signals:
-            changes = [stage for g in signal.greens for change in g.changes for stage in change]
-            shown: Any = [*signal.greens, *changes] or signal.plan
-            found[signal.id] = sorted({each.lights for each in shown})
+        found = {signal.id: list(possible_lights(signal)) for signal in self.layout.signals}
         return {name: lights for name, lights in found.items() if lights}
 
     def step(self, lanes: Lanes | None) -> dict[str, str]:

@@ -51,7 +51,7 @@ class FactScale(NamedTuple):
 
 
 def _record(bench: Bench, rule: Policy, traffic: Traffic, count: int) -> list[tuple[Any, ...]]:
-    states = []
+    states: list[tuple[Any, ...]] = []
     with bench.episode(traffic) as episode:
         control = episode.control
         chances = episode.duration / control.layout.interval * (control.phase_counts > 0).sum()

@@ -75,5 +75,5 @@ class Briefing:
         if self._brief is None:
             self._brief = self._prompts.render("brief", **self._standing, scales=scales)
         given = {"brief": self._brief, "parents": parents, "descriptions": descriptions}
-        given |= {"scales": scales, "profiles": list(map(self._profile, parents))}
-        return self._prompts.render(kind, **self._standing, **given, **values)
+        given["profiles"] = list(map(self._profile, parents))
+        return self._prompts.render(kind, **self._standing, **given, scales=scales, **values)

@@ -8,10 +8,7 @@ from tpet.archive.records import Candidate, Description, Generation
 from tpet.caf.analysis import play_and_criticise
 from tpet.caf.counterfactual import HORIZON_SECONDS
 from tpet.episode.controllers import PolicyController
-from tpet.episode.samples import seeded
 from tpet.errors import PolicyError, TpetError
-from tpet.llm.model import Reply
-from tpet.llm.replies import extract_code
 from tpet.policy.check import Policy, check_policy
 from tpet.policy.constants import Constants
 from tpet.search.behaviour import influences
@@ -19,10 +16,9 @@ from tpet.search.context import Context, results
 from tpet.search.judging import Judge, Judged, Known, as_duplicate
 from tpet.search.selection import ranked, select
 from tpet.search.tuning import MIN_EPISODES, tune
+from tpet.search.writing import fill_slot
 
-OPERATORS = ("mutation", "reflection", "crossover")
 TUNED_EACH_GENERATION = 2
-QUOTED_CHARACTERS = 4000
 
 
 @dataclass
@@ -60,8 +56,12 @@ class CodeGeneration:
 
     def write(self) -> None:
         """Fill every slot. Each reply is judged as it arrives."""
-        slots = range(self._settings.population)
-        self._admit(results([self._context.spawn(self._fill, slot) for slot in slots]))
+        context, given = self._context, (self._population.survivors, self._descriptions)
+        started = [
+            context.spawn(fill_slot, context, self._judge, self._number, slot, *given)
+            for slot in range(self._settings.population)
+        ]
+        self._admit(results(started))
 
     def take(self, given: Sequence[Candidate]) -> None:
         """Judge policies that were not written in this run."""
@@ -79,52 +79,6 @@ class CodeGeneration:
             population.next_id += 1
             self._episodes += episodes
             self._new.append(candidate)
-
-    def _fill(self, slot: int) -> Judged:
-        context, survivors, count = (
-            self._context,
-            self._population.survivors,
-            len(self._descriptions),
-        )
-        chance = seeded(self._settings.seed, self._number, slot)
-        description = self._descriptions[slot % count]
-        # Each round of slots gives every description the same operator and the same parents.
-        turn = seeded(self._settings.seed, self._number, "round", slot // count)
-        operator = OPERATORS[(slot // count + self._number - 1) % len(OPERATORS)]
-        parents = [survivors[min(turn.randrange(len(survivors)) for _ in range(2))]]
-        # A policy and its tuned twin, which is the same size, have nothing to teach each other.
-        others = [each for each in survivors if each.size != parents[0].size]
-        if operator != "mutation" and others:
-            parents = ranked([*parents, turn.choice(others)])
-        else:
-            operator = "mutation"
-        key = f"{self._number:04}/{slot:04}"
-        numbers = tuple(parent.id for parent in parents)
-        blank = Candidate(0, self._number, operator, "", "invalid", "", numbers, description.id)
-
-        def attempt(
-            key: str, kind: str, before: Candidate, **values: object
-        ) -> tuple[Judged, Reply]:
-            context.say("writing and judging")
-            reply = context.ask(
-                key, kind, parents, [description.text], angle=chance.random(), **values
-            )
-            candidate = replace(blank, exchanges=(*before.exchanges, key))
-            try:
-                source = extract_code(reply)
-            except PolicyError as error:
-                return Judged(replace(candidate, reason=str(error)), 0), reply
-            return self._judge.judge(replace(candidate, source=source)), reply
-
-        judged, reply = attempt(key, operator, blank)
-        broken = judged.candidate
-        # A repair request is longer than the one that was already too long.
-        if broken.status in ("invalid", "failed") and reply.finish != "too_long":
-            quoted = broken.source or reply.text[-QUOTED_CHARACTERS:]
-            judged, _ = attempt(
-                f"{key}/repair", "repair", broken, reply=quoted, error=broken.reason
-            )
-        return judged
 
     def tune(self) -> None:
         """Spend what is left of the generation's episodes on the constants of its best few."""
@@ -179,7 +133,7 @@ class CodeGeneration:
                 min((c.fitness or 0.0 for c in written if c.description == each.id), default=None)
                 for each in self._descriptions
             ),
-            best_new and best_new.id,
+            best_new.id if best_new else None,
             dict(sorted(Counter(each.status for each in new).items())),
             self._episodes,
         )

@@ -58,7 +58,8 @@ def tune(
             return FAILED
 
     trials = max(6, round(1.1 * episodes**0.5))
-    rounds, centres = episodes // trials, []
+    rounds = episodes // trials
+    centres: list[Any] = []
     origin = np.zeros(max(2, len(start)))  # the library needs two dimensions
     search = CMA(
         origin, chance.uniform(*STEP_SIZES), seed=chance.randrange(2**32), population_size=trials

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from tpet.control.flatten import possible_lights
 from tpet.control.records import NONE
 from tpet.errors import InputError
 from tpet.scenario.cityflow import CityFlowScenario
@@ -35,7 +36,7 @@ class CityFlowSimulator:
         self._ledger = Ledger(self._segments, self._demand)
         self._tracker = Tracker(control, self._segments.approached)
         self._junctions = list(map(files.junction_id, scenario.network.signals()))
-        self._lights = tuple(map(files.possible_lights, control.layout.signals))
+        self._lights = tuple(map(possible_lights, control.layout.signals))
         self._shown: list[Any] = [lights[0] for lights in self._lights]
         self._trips = self._places = np.zeros(0, np.int64)
         self._positions = self._speeds = np.zeros(0)

@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import groupby
 from typing import Any
 
-from tpet.control.layout import GREEN_LETTERS, Signal
+from tpet.control.layout import GREEN_LETTERS
 from tpet.scenario.cityflow import CityFlowScenario
 from tpet.scenario.demand import VEHICLE_KEYS, Demand
 from tpet.scenario.files import parse_json, validate
@@ -15,12 +15,6 @@ from tpet.scenario.schema import Roadnet
 
 VEHICLE_WIDTH = 2.0  # which CityFlow requires, and only draws
 LONG_NUMBER = re.compile(r"(?<=[ \[-])[\d.]{17,}(e-\d+)?")
-
-
-def possible_lights(signal: Signal) -> tuple[str, ...]:
-    """Return all that the guard can show at a signal, transitions included."""
-    changes = [stage for green in signal.greens for change in green.changes for stage in change]
-    return tuple(dict.fromkeys(each.lights for each in (*signal.plan, *signal.greens, *changes)))
 
 
 def road_id(number: int) -> str:

@@ -44,7 +44,7 @@ def _packed(state: Any) -> Any:
     arrays = {
         name: as_array(typing.get_args(kind)[0], getattr(state, name))
         for name, kind in type(state).__annotations__.items()
-        if typing.get_origin(kind) is Sequence
+        if getattr(kind, "__origin__", None) is Sequence
     }
     return state._replace(**arrays)
 
@@ -54,7 +54,7 @@ def _copied(state: Any, *names: str) -> Any:
     return state._replace(**{name: copy_records(getattr(state, name)) for name in names})
 
 
-def copy_records(array: NDArray[Any]) -> NDArray[Any]:
+def copy_records(array: NDArray[Any]) -> Any:
     return array.view(np.uint8).copy().view(array.dtype)
 
 

@@ -40,7 +40,8 @@ class Roads:
 
     def _add_links(self, segments: Any) -> Any:
         """Fill in the links, and return whether each light is green before any signal runs."""
-        network, green, first_light = self.network, [], {}
+        network, first_light = self.network, {}
+        green: list[bool] = []
         # The signals' lights come first, in the guard's order.
         for number in dict.fromkeys([*network.signals(), *range(len(network.junctions))]):
             junction, first_light[number] = network.junctions[number], len(green)

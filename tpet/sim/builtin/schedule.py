@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tpet.control.records import Index
 from tpet.scenario.demand import Demand, VehicleKind
 from tpet.scenario.routing import Router
 from tpet.sim.builtin.roads import Roads
@@ -37,9 +36,8 @@ class Paths:
                 lengths.append(len(path.lanes))
                 lanes_passed.fromlist(path.lanes)
                 links_taken.fromlist([*path.lane_links, ending + path.stranded])
-        self.segments = np.column_stack(
-            [lanes_passed, as_array(Index, onward)[links_taken]]
-        ).ravel()
+        legs: Any = lanes_passed, onward.astype(np.uint32)[links_taken]
+        self.segments: Any = np.column_stack(legs).ravel()
         self.lane_counts = np.array(lengths)
         self.starts = 2 * (np.cumsum(lengths) - lengths)
         self.choices = np.array(choices)
