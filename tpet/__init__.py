@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from tpet.workflows.inputs import load_scenario as load_scenario
     from tpet.workflows.reporting import write_report as write_report
     from tpet.workflows.reproduction import reproduce as reproduce
+    from tpet.workflows.rl_environment import make_environment as make_environment
+    from tpet.workflows.rl_training import resume_training as resume_training
+    from tpet.workflows.rl_training import train_agent as train_agent
     from tpet.workflows.runs import Run as Run
     from tpet.workflows.runs import open_run as open_run
 
@@ -33,6 +36,9 @@ _HOMES = {
     "load_scenario": "workflows.inputs",
     "write_report": "workflows.reporting",
     "reproduce": "workflows.reproduction",
+    "make_environment": "workflows.rl_environment",
+    "train_agent": "workflows.rl_training",
+    "resume_training": "workflows.rl_training",
     "Run": "workflows.runs",
     "open_run": "workflows.runs",
 }

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import pygments  # type: ignore[import-untyped]
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 from markupsafe import Markup
 from pygments.formatters.html import HtmlFormatter  # type: ignore[import-untyped]
 from pygments.lexers.python import PythonLexer  # type: ignore[import-untyped]
@@ -47,7 +47,7 @@ def _results(verdict: Verdict) -> list[dict[str, object]]:
     ]
 
 
-def render_page(story: Story, scenes: Sequence[Scene]) -> str:
+def page_template(name: str) -> Template:
     environment = Environment(
         loader=FileSystemLoader(ASSETS),
         autoescape=True,
@@ -57,8 +57,12 @@ def render_page(story: Story, scenes: Sequence[Scene]) -> str:
         lstrip_blocks=True,
     )
     environment.filters |= {"highlighted": _highlighted, "shortened": shortened}
+    return environment.get_template(name)
+
+
+def render_page(story: Story, scenes: Sequence[Scene]) -> str:
     script = "\n".join(map(_asset, SCRIPTS))
-    return environment.get_template("page.html.j2").render(
+    return page_template("page.html.j2").render(
         story=story,
         scenes=scenes,
         charts=charts,

@@ -4,10 +4,10 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
-from tpet.errors import InputError, nearest
+from tpet.errors import InputError, nearest, require_extra
 from tpet.scenario.base import Conditions, Scenario
 from tpet.scenario.catalogue import catalogue, download, in_data_dir
-from tpet.scenario.cityflow import CityFlowScenario, SourceFile, read_cityflow
+from tpet.scenario.cityflow import SourceFile, read_cityflow
 from tpet.scenario.config import read_config, unread_settings
 from tpet.scenario.files import parse_toml, read_bytes, read_text, validate, without_collecting
 from tpet.scenario.generator import GridSpec, generate_flow, generate_roadnet, generated_specs
@@ -17,25 +17,46 @@ AS_IN_FILES = Conditions()
 
 
 def open_scenario(
-    source: str | Path, conditions: Conditions = AS_IN_FILES, called: str | None = None
+    source: str | Path,
+    conditions: Conditions = AS_IN_FILES,
+    called: str | None = None,
+    backend: str | None = None,
 ) -> Scenario:
-    """Load a catalogue name, a folder, a CityFlow config, a generator spec or a .sumocfg."""
+    """Load a catalogue name, a folder, a CityFlow config, a generator spec or a .sumocfg.
+
+    A generated scenario is built in the format that `backend` takes.
+    """
     name, path = str(source), Path(source)
     if not (path.is_file() or _holds_scenario(path)):
         if path.name == name and (folder := in_data_dir(name)):
             path = folder
         elif name in generated_specs():
-            return generate(name, generated_specs()[name], conditions)
+            return generate(name, generated_specs()[name], conditions, backend)
         elif name in catalogue():
             path = download(name)
         elif not path.exists():
             hint = nearest(name, [*catalogue(), *generated_specs()])
             raise InputError(f"{name!r} is not a file, a folder or a known scenario. {hint}")
+    if path.is_file() and path.suffix.lower() == ".toml":
+        return generate(path.stem, read_spec(path), conditions, backend)
     return _from_folder(path, conditions) if path.is_dir() else _from_file(path, conditions, called)
 
 
+def read_spec(path: Path) -> GridSpec:
+    if not (keys := parse_toml(read_text(path), path)):
+        raise InputError(f"{path}: the spec is empty.")
+    return validate(GridSpec, keys, path)
+
+
 @without_collecting()
-def generate(name: str, spec: GridSpec, conditions: Conditions = AS_IN_FILES) -> CityFlowScenario:
+def generate(
+    name: str, spec: GridSpec, conditions: Conditions = AS_IN_FILES, backend: str | None = None
+) -> Scenario:
+    if backend == "sumo":
+        require_extra("libsumo", "sumo")
+        from tpet.scenario.sumo.generating import generate_sumo
+
+        return generate_sumo(name, spec, conditions)
     roadnet = SourceFile(name, json.dumps(generate_roadnet(spec)).encode())
     entries = generate_flow(spec)
     flow = SourceFile(name, json.dumps(entries, check_circular=False).encode(), entries)
@@ -79,10 +100,6 @@ def _from_sumo(name: str, path: Path, conditions: Conditions) -> Scenario:
 def _from_file(path: Path, conditions: Conditions, called: str | None) -> Scenario:
     if path.suffix.lower() == ".sumocfg":
         return _from_sumo(called or path.stem, path, conditions)
-    if path.suffix.lower() == ".toml":
-        if not (keys := parse_toml(read_text(path), path)):
-            raise InputError(f"{path}: the spec is empty.")
-        return generate(path.stem, validate(GridSpec, keys, path), conditions)
     name = called or (path.resolve().parent.name if path.stem == "config" else path.stem)
     return _from_config(name, path, conditions)
 

@@ -58,7 +58,7 @@ def compare(
     controllers = labelled_controllers(rivals)
     if csv is not None:
         check_csv_output(Path(csv), LABELS[0], map(path_of, [*places, *rivals]))
-    loaded = labelled_scenarios(places, part(Conditions, chosen))
+    loaded = labelled_scenarios(places, part(Conditions, chosen), chosen.backend)
     bench = Bench([each for _, each in loaded.values()], part(Rules, chosen), chosen.backend)
     entries = {
         (scenario, policy): (number, controller)

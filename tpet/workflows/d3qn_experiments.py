@@ -18,8 +18,9 @@ from tpet.rl.results import Chart, Point
 from tpet.rl.settings import STAND_IN, advised_by
 from tpet.scenario.rules import Rules
 from tpet.workflows.inputs import labelled_controllers
+from tpet.workflows.model_access import opened_model
 from tpet.workflows.outputs import write_output
-from tpet.workflows.rl_inputs import Limits, Rate, opened_model
+from tpet.workflows.rl_inputs import Limits, Rate
 from tpet.workflows.rl_laboratory import Laboratory, Setting, Size
 from tpet.workflows.settings import ModelOptions, model_settings, read_settings
 

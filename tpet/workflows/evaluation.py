@@ -47,7 +47,7 @@ def evaluate(
             check_csv_output(Path(output), columns[0], map(path_of, (scenario, policy)))
     if trips and changes:
         _check_apart(Path(trips).resolve(), Path(changes).resolve())
-    loaded = as_scenario(scenario, part(Conditions, chosen))
+    loaded = as_scenario(scenario, part(Conditions, chosen), chosen.backend)
     bench = Bench([loaded], part(Rules, chosen), chosen.backend)
     bench.control(0, controller.mode)
     try:

@@ -23,23 +23,24 @@ PolicySource = str | Path | Run | Controller
 Item = TypeVar("Item")
 
 
-def load_scenario(source: str | Path, **conditions: Any) -> Scenario:
+def load_scenario(source: str | Path, *, backend: str | None = None, **conditions: Any) -> Scenario:
     """Load a catalogue name, a folder, a CityFlow config, a generator's spec or a .sumocfg.
 
-    The conditions are `duration`, `traffic_seed`, `weather` and `lane_change`.
+    The conditions are `duration`, `traffic_seed`, `weather` and `lane_change`. With
+    `backend="sumo"`, a generated scenario is built for SUMO.
 
     >>> load_scenario("single", duration=600).duration
     600
     """
-    return open_scenario(source, read_settings(Conditions, conditions))
+    return open_scenario(source, read_settings(Conditions, conditions), backend=backend)
 
 
-def as_scenario(source: ScenarioSource, conditions: Conditions) -> Scenario:
+def as_scenario(source: ScenarioSource, conditions: Conditions, backend: str | None) -> Scenario:
     """Load a scenario for a job, and tell the user of anything suspect in it."""
     if source == "":  # which would otherwise stand for the current folder
         raise InputError("The scenario's name is empty.")
     if isinstance(source, str | Path):
-        scenario = open_scenario(source, conditions)
+        scenario = open_scenario(source, conditions, backend=backend)
     elif not hasattr(source, "layout"):
         raise InputError(f"{source!r} is not a scenario's name or path.")
     elif changed := conditions.model_dump(exclude_none=True):
@@ -78,6 +79,8 @@ def as_controller(policy: PolicySource) -> Controller:
 def own_prompts(folder: Path | None) -> dict[str, str]:
     """Read a user's templates. Each replaces a shipped one, or is included by another."""
     own = {path.name: read_text(path) for path in folder.glob("*.j2")} if folder else {}
+    if folder and not own:
+        raise InputError(f"{folder} is not a folder that holds *.j2 files.")
     Prompts(own)  # which checks their syntax
     shipped = shipped_templates()
     for name in own.keys() - shipped.keys():
@@ -94,12 +97,12 @@ def listed(given: Item | Iterable[Item] | None) -> list[Item]:
 
 
 def labelled_scenarios(
-    sources: Sequence[ScenarioSource], conditions: Conditions
+    sources: Sequence[ScenarioSource], conditions: Conditions, backend: str | None
 ) -> dict[str, tuple[ScenarioSource, Scenario]]:
     """Load each different scenario once, under a label that tells it from the others."""
     if not sources:
         raise InputError("Name at least one scenario.")
-    loaded = [as_scenario(source, conditions) for source in sources]
+    loaded = [as_scenario(source, conditions, backend) for source in sources]
     # One that the caller loaded may differ from another in ways that only it knows.
     identities = [
         id(each) if each is source else (each.name, each.fingerprint, each.conditions)

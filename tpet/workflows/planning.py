@@ -32,7 +32,9 @@ NOT_IN_COMMAND = {"scenarios", "out", "api_key_env", "timeout", *Resources.model
 def load_bench(settings: EvolveSettings) -> Bench:
     """Return a bench with the training scenarios, and then the tests."""
     sources = [*(settings.scenarios or [DEFAULT_SCENARIO]), *settings.test]
-    scenarios = [as_scenario(source, part(Conditions, settings)) for source in sources]
+    scenarios = [
+        as_scenario(source, part(Conditions, settings), settings.backend) for source in sources
+    ]
     bench = Bench(scenarios, part(Rules, settings), settings.backend)
     for number, scenario in enumerate(scenarios):
         if not bench.control(number).phase_counts.any():
@@ -47,7 +49,7 @@ def load_bench(settings: EvolveSettings) -> Bench:
 
 def create_evolution(settings: EvolveSettings, bench: Bench, proposer: str) -> Path:
     """Make the run's folder, once nothing is left that could refuse it, and return it."""
-    overlays = {"*.py": settings.seeds, "*.j2": settings.prompts, "*.toml": settings.patterns}
+    overlays = {"*.py": settings.seeds, "*.toml": settings.patterns}
     for files, overlay in overlays.items():
         if overlay and not any(overlay.glob(files)):
             raise InputError(f"{overlay} is not a folder that holds {files} files.")

@@ -113,7 +113,9 @@ def _shared(values: list[Any]) -> Any:
 
 
 def load_study(folder: Path, sources: list[ScenarioSource], settings: ReproduceSettings) -> Study:
-    loaded = labelled_scenarios(sources or PAPER_SCENARIOS, part(Conditions, settings))
+    loaded = labelled_scenarios(
+        sources or PAPER_SCENARIOS, part(Conditions, settings), settings.backend
+    )
     given, scenarios = zip(*loaded.values())
     bench = Bench(scenarios, Rules(protocol="paper"), settings.backend)
     for number, label in enumerate(loaded):

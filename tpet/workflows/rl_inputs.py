@@ -1,7 +1,6 @@
 """What the user may give to a training: its settings, its scenario and its model."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -10,16 +9,13 @@ from pydantic import BaseModel, ConfigDict, Field
 from tpet.episode.samples import sample_numbers
 from tpet.errors import InputError
 from tpet.llm.budget import Budget
-from tpet.llm.model import Model, ModelSettings
-from tpet.llm.providers import open_model
-from tpet.llm.templates import Prompts
 from tpet.rl.settings import Count, Learning, TrainingSettings
 from tpet.scenario.base import Conditions, Scenario
-from tpet.scenario.files import parse_toml, read_text, validate
 from tpet.scenario.generator import GridSpec, generated_specs
-from tpet.scenario.loading import generate, open_scenario
+from tpet.scenario.loading import generate, open_scenario, read_spec
 from tpet.scenario.rules import Rules
 from tpet.workflows.inputs import ScenarioSource, as_scenario
+from tpet.workflows.model_access import Access
 from tpet.workflows.settings import (
     EpisodeSettings,
     ModelOptions,
@@ -54,10 +50,8 @@ class TrainOptions(TrafficOptions, Learning, ModelOptions, Limits):
     prompts: Path | None = None
 
 
-class ResumeOptions(Limits):
+class ResumeOptions(Limits, Access):
     episodes: Count | None = None
-    base_url: str | None = None
-    api_key_env: str | None = None
 
 
 def training_settings(chosen: TrainOptions) -> TrainingSettings:
@@ -84,16 +78,6 @@ def training_settings(chosen: TrainOptions) -> TrainingSettings:
     return settings
 
 
-def own_prompts(folder: Path | None) -> dict[str, str]:
-    if folder is None:
-        return {}
-    templates = {path.name: read_text(path) for path in folder.glob("*.j2")}
-    if not templates.keys() & {"rl_decision.j2", "rl_weight.j2"}:
-        raise InputError(f"{folder} is not a folder that holds rl_decision.j2 or rl_weight.j2.")
-    Prompts(templates)  # which checks their syntax
-    return templates
-
-
 def with_arrival_rate(spec: GridSpec | None, rate: float) -> GridSpec:
     """Share vehicles an hour among a junction's roads, in the proportions that the spec has."""
     if spec is None or (spec.rows, spec.columns) != (1, 1) or not any(spec.rates.values()):
@@ -110,18 +94,14 @@ def generated_draws(
     """Generate the same network with other arrivals for each seed."""
     values = spec.model_dump() | {"duration": conditions.duration or spec.duration}
     specs = [read_settings(GridSpec, values | {"seed": seed}) for seed in seeds]
-    if backend == "sumo":
-        from tpet.scenario.sumo.generating import generate_sumo
-
-        return [generate_sumo(name, each, conditions) for each in specs]
-    return [generate(name, each, conditions) for each in specs]
+    return [generate(name, each, conditions, backend) for each in specs]
 
 
 def _spec_of(source: ScenarioSource) -> GridSpec | None:
     if not isinstance(source, str | Path):
         return None
     if (path := Path(source)).suffix.lower() == ".toml" and path.is_file():
-        return validate(GridSpec, parse_toml(read_text(path), path), path)
+        return read_spec(path)
     spec = generated_specs().get(name := str(source))
     # The user's own folder of that name comes first, as in every command.
     if spec and open_scenario(name).fingerprint == generate(name, spec).fingerprint:
@@ -134,15 +114,6 @@ def training_scenarios(source: ScenarioSource, chosen: TrafficOptions, seed: int
     if chosen.arrival_rate is not None:
         spec = with_arrival_rate(spec, chosen.arrival_rate)
     if spec is None:
-        return [as_scenario(source, conditions)]
+        return [as_scenario(source, conditions, chosen.backend)]
     seeds = sample_numbers("training", DRAWS, "arrivals", seed)
     return generated_draws(Path(str(source)).stem, spec, conditions, chosen.backend, seeds)
-
-
-@contextmanager
-def opened_model(settings: ModelSettings | None, from_run: bool = False) -> Iterator[Model | None]:
-    if settings is None:
-        yield None
-    else:
-        with closing(open_model(settings, from_run=from_run)) as model:
-            yield model

@@ -16,10 +16,9 @@ from tpet.llm.templates import Prompts
 from tpet.rl.asking import Asker
 from tpet.rl.records import PLAN, RUN_KIND, EpisodeRecord, Plan
 from tpet.rl.steering import Adviser, ModelAdviser, RuleAdviser
-from tpet.workflows.inputs import ScenarioSource
+from tpet.workflows.inputs import ScenarioSource, own_prompts
 from tpet.workflows.rl_inputs import (
     TrainOptions,
-    own_prompts,
     training_scenarios,
     training_settings,
 )

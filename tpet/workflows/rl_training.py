@@ -1,7 +1,5 @@
 """Train an agent, carry a training on, or say how one stands."""
 
-import logging
-import shlex
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import asdict, replace
@@ -11,9 +9,10 @@ from typing import TYPE_CHECKING, Any
 from tpet.archive.folder import check_unused, reading, writing
 from tpet.archive.store import Store
 from tpet.errors import InputError, require_extra
-from tpet.llm.model import Model, ModelSettings
+from tpet.llm.model import Model
 from tpet.rl.records import RUN_KIND, EpisodeRecord, Plan, read_history, read_plan
 from tpet.rl.settings import STAND_IN
+from tpet.workflows.model_access import model_to_resume, opened_model, say_how_to_resume
 
 if TYPE_CHECKING:  # `training_summary` loads no simulator
     from tpet.workflows.inputs import ScenarioSource
@@ -41,7 +40,7 @@ def train_agent(
     chosen = read_settings(rl_inputs.TrainOptions, settings)
     if out is not None:
         check_unused(out := Path(out))
-    with rl_inputs.opened_model(rl_inputs.training_settings(chosen).model) as model:
+    with opened_model(rl_inputs.training_settings(chosen).model) as model:
         folder = create_training(rl_inputs.JUNCTION if scenario is None else scenario, chosen, out)
         with writing(folder) as store:
             _train(folder, store, read_plan(store, folder), model, chosen, progress)
@@ -54,7 +53,7 @@ def resume_training(
     """Finish a training as if it had never stopped.
 
     `episodes` sets a new, larger total. The other settings are `base_url`, `api_key_env`,
-    `request_limit` and `token_limit`.
+    `timeout`, `request_limit` and `token_limit`.
     """
     require_extra("stable_baselines3", "rl")
     from tpet.workflows import rl_inputs
@@ -66,22 +65,9 @@ def resume_training(
         episodes = chosen.episodes or plan.episodes
         if episodes < plan.episodes:
             raise InputError(f"--episodes is the total, and is already {plan.episodes}.")
-        with rl_inputs.opened_model(*_model_to_resume(plan.settings.model, chosen)) as model:
+        with opened_model(*model_to_resume(plan.settings.model, chosen)) as model:
             _train(folder, store, replace(plan, episodes=episodes), model, chosen, progress)
     return folder
-
-
-def _model_to_resume(
-    stored: ModelSettings | None, chosen: "ResumeOptions"
-) -> tuple[ModelSettings | None, bool]:
-    """Return the model, and whether its address and key come from the run's folder."""
-    if not (chosen.base_url or chosen.api_key_env):
-        return stored, True
-    if stored is None:
-        raise InputError("This run asks no model, so it takes no --base-url or --api-key-env.")
-    if stored.base_url and not chosen.base_url:
-        raise InputError("Give --base-url as well: a key is never sent to a stored address.")
-    return stored.model_copy(update=chosen.model_dump(include={"base_url", "api_key_env"})), False
 
 
 def _train(
@@ -101,10 +87,7 @@ def _train(
                 progress(plan, record)
     except BaseException:
         episodes.close()
-        address = {"--base-url": chosen.base_url, "--api-key-env": chosen.api_key_env}
-        options = [word for flag, value in address.items() if value for word in (flag, value)]
-        command = shlex.join(["tpet", "resume", str(folder), *options])
-        logging.getLogger(__name__).info("Stopping. To carry on: %s", command)
+        say_how_to_resume(folder, chosen)
         raise
 
 
