@@ -75,7 +75,7 @@ def test_a_refused_run_leaves_nothing_behind(scenario, tmp_path, monkeypatch):
         ({"seeds": "absent"}, "not a folder"),
         ({"start": "random"}, "has no source"),
         ({"model": "openai:name"}, "OPENAI_API_KEY"),
-        ({"api_key_env": "MY_KEY"}, "need --model"),
+        ({"api_key_env": "MY_KEY"}, "needs --model"),
     ]:
         with pytest.raises(InputError, match=cause):
             tpet.evolve(scenario, **mistake)

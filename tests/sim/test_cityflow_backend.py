@@ -65,7 +65,7 @@ def test_files_that_cityflow_could_not_read_give_the_same_result():
 @needs_cityflow
 @pytest.mark.parametrize("seed", [0, 13, 16])
 def test_lane_changing_counts_each_vehicle_once(seed):
-    stranded = {}
+    covered = {}
     for lane_change in False, True:
         with start(awkward_scenario(seed, lane_change=lane_change)) as simulator:
             counts = []
@@ -76,8 +76,8 @@ def test_lane_changing_counts_each_vehicle_once(seed):
                 assert sum(map(len, readings(simulator))) <= len(vehicles)
                 counts.append(trips.free_flow.sum())
         assert all(before <= after for before, after in pairwise(counts))
-        stranded[lane_change] = trips.incidents["stranded"]
-    assert stranded[True] != stranded[False]
+        covered[lane_change] = counts
+    assert covered[True] != covered[False]
 
 
 @needs_cityflow

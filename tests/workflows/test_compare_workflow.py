@@ -52,7 +52,10 @@ def test_equal_names_are_told_apart_and_repeats_run_once(capsys):
 
 def test_objects_that_share_a_name_keep_their_own_rows():
     short, long = (tpet.load_scenario("single", duration=seconds) for seconds in (60, 120))
-    assert list(labelled_scenarios([short, long, short], Conditions())) == ["single", "single (2)"]
+    assert list(labelled_scenarios([short, long, short], Conditions(), None)) == [
+        "single",
+        "single (2)",
+    ]
     first, second = RandomChoice(), RandomChoice(mode="guarded")
     assert list(labelled_controllers([first, second, first]).values()) == [first, second]
 
