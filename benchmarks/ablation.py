@@ -17,8 +17,9 @@ SCENARIO = tpet.load_scenario("jinan-1", duration=1800)
 BUDGET = {"generations": 6, "population": 10, "episodes": 900, "samples": 2, "protocol": "paper"}
 ARMS: dict[str, dict[str, Any]] = {
     "everything": {},
+    "no-tuning": {"tuning": False},
     # More candidates take up the episodes that tuning would have used.
-    "no-tuning": {"tuning": False, "population": 65},
+    "no-tuning-more-candidates": {"tuning": False, "population": 65},
     "no-ssa": {"ssa": False},
     "no-caf": {"caf": False},
     "no-counterfactual": {"counterfactual": False},

@@ -1,61 +1,71 @@
 """How time and memory grow with the size of the network and the length of the day."""
 
-import resource
-import sys
+import re
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import tpet
-from benchmarks.timing import best, in_new_process, seconds
+from benchmarks.timing import best, seconds
 from tpet.caf.analysis import play_and_criticise
 from tpet.caf.patterns import read_patterns
 from tpet.episode.baselines import controller_named
-from tpet.episode.bench import Bench, Traffic, play
+from tpet.episode.bench import Bench, Traffic
+from tpet.episode.pool import open_pool
+from tpet.errors import LimitReachedError
 from tpet.report.tables import Table
 from tpet.scenario.rules import Rules
 
 # Rows, columns, hours, and vehicles an hour on each road in.
 SIZES = (3, 4, 1, 400), (3, 4, 6, 400), (3, 4, 24, 400), (15, 15, 4, 420), (30, 30, 4, 420)
-HEADER = "", "trips", "load, s", "episode, s", "with CAF, s", "fork, ms", "worker, MB", "report, s"
+HEADER = "", "trips", "load, s", "episode, s", "CAF, s", "fork, ms", "worker, MB", "report, s"
 
 
-def _worker_figures(spec: Path) -> list[str]:
-    controller, patterns, loaded = controller_named("advanced-pressure"), read_patterns(), []
-    play_and_criticise(
-        Bench([tpet.load_scenario("single")], Rules(), None), controller, Traffic(), patterns
-    )
-    loading = seconds(lambda: loaded.append(tpet.load_scenario(spec)))
-    bench, metrics = Bench(loaded, Rules(), None), []
-    playing = seconds(lambda: metrics.append(play(bench, controller, Traffic())))
-    criticising = seconds(lambda: play_and_criticise(bench, controller, Traffic(), patterns))
+def _in_worker(bench: Bench) -> list[str]:
+    """Return the trips, and the costs of an episode, its critique, a fork and the worker."""
+    controller, played = controller_named("advanced-pressure"), []
     with bench.episode(Traffic()) as episode:
         episode.duration = 1800
         episode.run(controller.start(episode.control, 0))
         simulator: Any = episode.simulator
         forking = best(simulator.fork)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    megabytes = peak / (1e6 if sys.platform == "darwin" else 1e3)
-    times = (f"{each:.2f}" for each in (loading, playing, criticising, 1000 * forking))
-    return [f"{metrics[0].vehicles:,}", *times, f"{megabytes:.0f}"]
+    del episode, simulator
+    whole = seconds(
+        lambda: played.extend(play_and_criticise(bench, controller, Traffic(), read_patterns()))
+    )
+    metrics = played[0]
+    times = metrics.wall_seconds, whole - metrics.wall_seconds, 1000 * forking
+    return [f"{metrics.vehicles:,}", *(f"{each:.2f}" for each in times), _peak_megabytes()]
+
+
+def _peak_megabytes() -> str:
+    """Only Linux tells a process's own peak apart from the one that it inherited."""
+    status = Path("/proc/self/status")
+    found = re.search(r"VmHWM:\s*(\d+)", status.read_text()) if status.exists() else None
+    return f"{int(found[1]) / 1024:.0f}" if found else ""
+
+
+def _report_seconds(scenario: Any, run: Path) -> float:
+    """Time the report, with its replay, of a run that stopped once its seeds were scored."""
+    with suppress(LimitReachedError):
+        tpet.evolve(scenario, out=run, request_limit=0, samples=1, caf=False)
+    return seconds(lambda: tpet.write_report(run, run / "report.html"))
+
+
+def _row(rows: int, columns: int, hours: int, rate: int) -> list[str]:
+    with tempfile.TemporaryDirectory() as folder:
+        spec, loaded = Path(folder, "grid.toml"), []
+        rates = ", ".join(f"{side} = {rate}" for side in ("west", "east", "south", "north"))
+        size = f"rows = {rows}\ncolumns = {columns}\nduration = {3600 * hours}"
+        spec.write_text(f"{size}\nspacing = 400\nrates = {{ {rates} }}\n")
+        loading = seconds(lambda: loaded.append(tpet.load_scenario(spec)))
+        with open_pool(Bench(loaded, Rules(), None), 1) as pool:
+            trips, *costs = pool.submit(_in_worker).result()
+        reporting = _report_seconds(loaded[0], Path(folder, "run"))
+    return [f"{rows} by {columns}, {hours} h", trips, f"{loading:.2f}", *costs, f"{reporting:.1f}"]
 
 
 def growth() -> Table:
-    rows = []
-    for grid_rows, columns, hours, rate in SIZES:
-        with tempfile.TemporaryDirectory() as folder:
-            spec = Path(folder, "grid.toml")
-            rates = ", ".join(f"{side} = {rate}" for side in ("west", "east", "south", "north"))
-            size = f"rows = {grid_rows}\ncolumns = {columns}\nduration = {3600 * hours}"
-            spec.write_text(f"{size}\nspacing = 400\nrates = {{ {rates} }}\n")
-            figures = in_new_process(_worker_figures, spec)
-            reporting = _report_seconds(spec, Path(folder, "run"))
-        rows.append([f"{grid_rows} by {columns}, {hours} h", *figures, f"{reporting:.1f}"])
+    rows = [_row(*size) for size in SIZES]
     return Table("Generated grids under the responsive protocol, once each", HEADER, rows)
-
-
-def _report_seconds(spec: Path, run: Path) -> float:
-    """Time the report of the shortest run that has a winner."""
-    small = {"generations": 1, "population": 2, "episodes": 1, "counterfactual": False}
-    tpet.evolve(spec, out=run, report=False, **small)
-    return seconds(lambda: tpet.write_report(run, run / "report.html"))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -56,10 +57,13 @@ class Log:
         self.scores[row] = scores.clip(-1e30, 1e30)
         self._currents[row] = control.guard.signals["current"]
 
-    @property
-    def chosen(self) -> Any:
-        """For each row and phase, the phase that its signal had once the guard had acted."""
-        return self._currents[:, self.signals]
+    @cached_property
+    def _chosen(self) -> Any:
+        """For each cell of a finished log, the cell of the phase that its signal was left with."""
+        return self._currents[:, self.signals] + self._cells()[:, :1]
+
+    def _cells(self) -> Any:
+        return np.arange(self.legal.size, dtype=np.int32).reshape(self.legal.shape)
 
     def decisions(self) -> int:
         return int(np.logical_or.reduceat(self.legal, self._starts, axis=1).sum())
@@ -68,9 +72,9 @@ class Log:
         if role == "junction":
             return self._junctions[self._junction_names.index(fact)][:, self.signals]
         if fact == IS_CHOSEN.name:
-            return self.chosen == np.arange(len(self.signals))
+            return self._chosen == self._cells()
         table = self._phases[self.phase_names.index(fact)]
-        return np.take_along_axis(table, self.chosen, axis=1) if role == "chosen" else table
+        return table.take(self._chosen) if role == "chosen" else table
 
     def best_others(self, allowed: Any, merit: Any) -> Decisions:
         """Return each decision with an allowed phase that was legal but not chosen, and the best.

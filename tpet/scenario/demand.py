@@ -1,5 +1,6 @@
 """The trips that a flow file emits, and samples of them."""
 
+from array import array
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import chain
@@ -45,6 +46,15 @@ class Demand:
     seed: int
     duration: int
     late_trips: int  # due after the episode ends; a flow with no end counts only if it starts late
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"routes": [array("I", route) for route in self.routes]}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Share one number for each road. Pickle alone would make one for every mention."""
+        numbers = list(range(1 + max(max(route, default=0) for route in state["routes"])))
+        routes = [tuple(map(numbers.__getitem__, route)) for route in state["routes"]]
+        vars(self).update(state, routes=routes)
 
     def is_valid(self) -> NDArray[np.bool_]:
         valid = np.array([bool(route) for route in self.routes], dtype=np.bool_)
