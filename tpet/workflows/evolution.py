@@ -15,7 +15,7 @@ from tpet.archive.scenarios import reopen_scenario
 from tpet.archive.store import Store
 from tpet.episode.bench import Bench
 from tpet.episode.pool import open_pool
-from tpet.errors import InputError, TpetError
+from tpet.errors import InputError, TpetError, require_extra
 from tpet.llm.budget import Budget
 from tpet.llm.model import Model
 from tpet.search import evolution
@@ -58,6 +58,8 @@ def evolve(
     model = model_settings(chosen)
     if model and proposer:
         raise InputError("Give a model or a proposer, not both.")
+    if chosen.scheduler:
+        require_extra("distributed", "cluster")
     if chosen.out is not None:
         check_unused(chosen.out)
     with opened_model(model) as opened:
