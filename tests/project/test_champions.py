@@ -1,7 +1,7 @@
 import pytest
+from support.data import public_scenario
 
 import tpet
-from support.data import public_scenario
 from tpet.policy.library import classic_sources, policy_files, read_policy
 from tpet.resources import CHAMPIONS
 

@@ -67,7 +67,7 @@ def test_each_broken_candidate_fails_alone_with_its_reason_archived(scenario, tm
 
 
 def test_a_resumed_run_takes_the_archives_word_for_a_failure(scenario, tmp_path, monkeypatch):
-    """A time-out need not repeat, so the second session must not try the candidate again."""
+    """A time-out need not repeat, so the resumed run must not try the candidate again."""
     from tpet.search import judging
 
     def fail(*_):
