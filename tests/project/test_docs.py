@@ -48,6 +48,8 @@ def test_commands_work(page, tmp_path, monkeypatch):
                 words = ["-m", "tpet", *words, *SHORTER * shorten]
             if language == "sh" and program in ("tpet", "python"):
                 done = subprocess.run([sys.executable, *words], capture_output=True, text=True)
+                if re.match(r"This needs the '\w+' extra", done.stderr):
+                    pytest.skip(done.stderr)
                 assert done.returncode == 0, f"{words}: {done.stderr}"
 
 
