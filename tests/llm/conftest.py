@@ -1,4 +1,3 @@
-import os
 from contextlib import ExitStack
 
 import pytest
@@ -7,13 +6,6 @@ from support.loopback import LoopbackServer
 from tpet.llm.model import ModelSettings
 from tpet.llm.providers import ChatModel
 from tpet.llm.retry import RetryPolicy
-
-
-@pytest.fixture(autouse=True)
-def no_provider_variables(monkeypatch):
-    for name in list(os.environ):
-        if name.startswith(("OPENAI_", "ZHIPUAI_")):
-            monkeypatch.delenv(name)
 
 
 @pytest.fixture(params=["openai", "zhipu"])

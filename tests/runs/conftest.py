@@ -1,17 +1,8 @@
-import os
-
 import pytest
 from support.loopback import LoopbackServer
 from support.runs import SMALL, contents, prose_or_policy, write_scenario
 
 import tpet
-
-
-@pytest.fixture(autouse=True)
-def no_provider_variables(monkeypatch):
-    for name in list(os.environ):
-        if name.startswith(("OPENAI_", "ZHIPUAI_")):
-            monkeypatch.delenv(name)
 
 
 @pytest.fixture(scope="session")

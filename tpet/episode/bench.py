@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from tpet.episode.controllers import Controller
 from tpet.episode.episode import Episode
 from tpet.episode.metrics import Metrics
+from tpet.errors import InputError
 from tpet.policy.cores import staying_on_this_core
 from tpet.scenario.base import Scenario
 from tpet.scenario.rules import Mode, Rules
@@ -42,6 +43,12 @@ class Bench:
             layout = self.scenarios[scenario].layout(self.rules, mode)
             self._controls[scenario, mode] = Control(layout)
         return self._controls[scenario, mode].copy()
+
+    def require_choices(self, labels: Sequence[str]) -> None:
+        """Refuse, by its label, a scenario that leaves a policy nothing to decide."""
+        for number, label in enumerate(labels):
+            if not self.control(number).phase_counts.any():
+                raise InputError(f"{label} has no signal with a choice of greens to control.")
 
     @contextmanager
     def episode(

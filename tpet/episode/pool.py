@@ -49,7 +49,7 @@ class LocalPool:
 
     def __init__(self, bench: Bench, workers: int | None) -> None:
         self._bench, self._closed, self._lock = bench, False, threading.Lock()
-        self._threads = ThreadPoolExecutor(workers or _usable_cores())
+        self._threads = ThreadPoolExecutor(workers or usable_cores())
         self._workers: dict[int, Worker] = {}
 
     def submit(self, job: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
@@ -98,7 +98,7 @@ class LocalPool:
             self._workers.popitem()[1].close()
 
 
-def _usable_cores() -> int:
+def usable_cores() -> int:
     from loky import cpu_count  # which, unlike the standard one, knows a container's share
 
     return int(cpu_count())

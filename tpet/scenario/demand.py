@@ -13,12 +13,11 @@ from numpy.typing import NDArray
 from tpet.errors import InputError
 from tpet.scenario.network import Network
 from tpet.scenario.routing import Route, Router
+from tpet.scenario.sampling import draw_departures, draw_volume
 from tpet.scenario.schema import FlowEntry, VehicleEntry
 
 MAX_TRIPS = 5_000_000
 MAX_ROAD_VISITS = 100_000_000  # the roads of every trip's route, added up
-MAX_SHIFT = 30
-VOLUME_SPREAD = 0.05
 
 TRIP = np.dtype([(name, np.int32) for name in ("depart", "entry", "serial", "route", "kind")])
 
@@ -72,13 +71,10 @@ class Demand:
     def sample(self, number: int) -> "Demand":
         """Return the same trips with departures shifted, and a few dropped or doubled."""
         random = np.random.default_rng([self.seed, number])
-        trips = self.trips[self.is_valid()]
-        volume = random.uniform(1 - VOLUME_SPREAD, 1 + VOLUME_SPREAD)
-        trips = np.repeat(trips, (volume + random.random(len(trips))).astype(np.int64))
-        shifted = trips["depart"] + random.integers(-MAX_SHIFT, MAX_SHIFT + 1, len(trips))
-        last = self.duration - 1
-        # Reflecting at the ends keeps the rate there, where clipping would bunch trips up.
-        trips["depart"] = np.clip(last - np.abs(last - np.abs(shifted)), 0, last)
+        valid = self.trips[self.is_valid()]
+        chosen, times = draw_departures(valid["depart"], draw_volume(random), self.duration, random)
+        trips = valid[chosen]
+        trips["depart"] = times
         trips = trips[np.argsort(trips["depart"], kind="stable")]
         trips["entry"], trips["serial"] = np.arange(len(trips)), 0
         return replace(self, trips=trips, seed=int(random.integers(2**31)))

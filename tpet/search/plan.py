@@ -14,6 +14,11 @@ EPISODES_PER_SAMPLE = 150  # a generation earns one sample of each scenario for 
 MAX_FORKS = 240
 
 
+def start_label(name: str) -> str:
+    """Name a policy that a run was given to start from, as a row of its verdict."""
+    return f"start: {name}"
+
+
 @dataclass(frozen=True)
 class Plan:
     """All that a run needs in order to resume, apart from keys and its scenarios' files."""

@@ -1,5 +1,7 @@
 """Everything that shapes a run. The same names serve Python, TOML files and the archive."""
 
+import math
+from collections.abc import Iterable
 from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
@@ -38,6 +40,11 @@ class SearchSettings(BaseModel):
             if name not in COSTS:
                 raise ValueError(f"unknown metric {name!r}. {nearest(name, COSTS)}")
         return objective
+
+    def episodes_per_generation(self, backends: Iterable[str]) -> int:
+        if self.episodes:
+            return math.ceil(self.episodes / self.generations)
+        return min(EPISODES_PER_GENERATION[backend] for backend in backends)
 
 
 class Resources(BaseModel):

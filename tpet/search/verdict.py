@@ -13,6 +13,7 @@ from tpet.errors import InputError, PolicyError
 from tpet.policy.check import Policy, check_policy
 from tpet.search.context import Context, results
 from tpet.search.objective import best_of, fitness
+from tpet.search.plan import start_label
 from tpet.search.selection import merit, trade_off_front
 
 WINNER = "evolved"
@@ -76,7 +77,7 @@ def _compare(context: Context, winner: Candidate, notes: list[str]) -> list[list
     evolved = PolicyController(WINNER, check_policy(winner.source))
     given = {n: s for n, s in plan.seeds.items() if plan.baselines.get(n) != s}
     working = {each.name for each in context.store.candidates(0) if each.status == "scored"}
-    sources = plan.baselines | {f"start: {n}": s for n, s in given.items() if n in working}
+    sources = plan.baselines | {start_label(n): s for n, s in given.items() if n in working}
     samples = sample_numbers("reporting", plan.final_samples, plan.settings.seed)
     groups = []
     for number, backend in enumerate(bench.backends):

@@ -30,9 +30,14 @@ def run_job(
 def bench_of(run: Run, scenario: str | None = None) -> Bench:
     """Return a bench with one of a run's scenarios, by default its first."""
     plan = run.plan
-    kept = [*plan.scenarios, *plan.tests]
-    names = [each.name for each in kept]
+    names = [each.name for each in (*plan.scenarios, *plan.tests)]
     if scenario is not None and scenario not in names:
         raise InputError(f"The run has no scenario {scenario!r}. {nearest(scenario, names)}")
-    number = names.index(scenario or names[0])
-    return Bench([reopen_scenario(run.folder, kept[number])], plan.rules, plan.backends[number])
+    return bench_at(run, names.index(scenario or names[0]))
+
+
+def bench_at(run: Run, number: int) -> Bench:
+    """The same by place, since two of a run's scenarios can share a name."""
+    plan = run.plan
+    kept = [*plan.scenarios, *plan.tests][number]
+    return Bench([reopen_scenario(run.folder, kept)], plan.rules, plan.backends[number])

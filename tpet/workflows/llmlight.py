@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tpet.archive.conversation import Conversation
-from tpet.control.layout import GREEN_LETTERS, Green, Signal
+from tpet.control.layout import Green, Signal
 from tpet.episode.controllers import Decide
+from tpet.episode.movements import own_links
 from tpet.llm.model import Model, Reply
 from tpet.llm.replies import extract_json
 from tpet.llm.templates import Prompts
@@ -103,8 +104,6 @@ def _movements(signal: Signal, green: Green) -> str:
     """Name what a phase lets go, less what every phase does."""
     names = {
         f"{'east-west' if link.east_west else 'north-south'} {link.turn}"
-        for place, link in enumerate(signal.links)
-        if green.lights[place] in GREEN_LETTERS
-        and any(other.lights[place] not in GREEN_LETTERS for other in signal.greens)
+        for link in own_links(signal, green)
     }
     return ", ".join(sorted(names))

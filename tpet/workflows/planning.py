@@ -1,6 +1,5 @@
 """Check everything that a new run depends on, then store it in the run's folder."""
 
-import math
 import shlex
 from collections.abc import Sequence
 from dataclasses import replace
@@ -21,7 +20,7 @@ from tpet.scenario.loading import DEFAULT_SCENARIO
 from tpet.scenario.rules import Rules
 from tpet.search.briefing import Briefing
 from tpet.search.plan import PLAN, Plan
-from tpet.search.settings import EPISODES_PER_GENERATION, Resources, SearchSettings
+from tpet.search.settings import Resources, SearchSettings
 from tpet.workflows.inputs import as_controller, as_scenario, own_prompts, path_of
 from tpet.workflows.runs import open_run
 from tpet.workflows.settings import EvolveSettings, model_settings, part
@@ -36,9 +35,7 @@ def load_bench(settings: EvolveSettings) -> Bench:
         as_scenario(source, part(Conditions, settings), settings.backend) for source in sources
     ]
     bench = Bench(scenarios, part(Rules, settings), settings.backend)
-    for number, scenario in enumerate(scenarios):
-        if not bench.control(number).phase_counts.any():
-            raise InputError(f"{scenario.name} has no signal with a choice of greens to control.")
+    bench.require_choices([each.name for each in scenarios])
     identities = [(each.fingerprint, each.conditions) for each in scenarios]
     trained = len(scenarios) - len(settings.test)
     for test, identity in zip(scenarios[trained:], identities[trained:]):
@@ -57,7 +54,6 @@ def create_evolution(settings: EvolveSettings, bench: Bench, proposer: str) -> P
     patterns = read_patterns(settings.patterns)
     seeds, descriptions = _seeds(settings), _descriptions(settings, Prompts(prompts))
     trained = len(bench.scenarios) - len(settings.test)
-    usual = min(EPISODES_PER_GENERATION[backend] for backend in bench.backends[:trained])
     folder = settings.out or unused_folder(bench.scenarios[0].name)
 
     def fill(store: Store) -> None:
@@ -70,8 +66,7 @@ def create_evolution(settings: EvolveSettings, bench: Bench, proposer: str) -> P
             tests=kept[trained:],
             proposer=proposer,
             model=model_settings(settings),
-            episodes_per_generation=math.ceil((settings.episodes or 0) / settings.generations)
-            or usual,
+            episodes_per_generation=settings.episodes_per_generation(bench.backends[:trained]),
             baselines=classic_sources(),
             seeds=seeds,
             descriptions=descriptions,

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from tpet.archive.records import Candidate
 from tpet.errors import TpetError
+from tpet.search.plan import start_label
 from tpet.workflows.outputs import check_replaceable, write_output
 from tpet.workflows.runs import Run, open_run, run_kind
 
@@ -62,25 +63,23 @@ def _record_scenes(run: Run, story: "Story") -> list["Scene"]:
 
 
 def _rival_name(given: Candidate) -> str:
-    return given.name if given.operator == "seed" else f"start: {given.name}"
+    return given.name if given.operator == "seed" else start_label(given.name)
 
 
 def _record_scene(run: Run, leader: Candidate, number: int, rival: str, scenes: int) -> "Scene":
-    from tpet.archive.scenarios import reopen_scenario
     from tpet.episode.baselines import UNWRITTEN
-    from tpet.episode.bench import Bench
     from tpet.episode.controllers import PolicyController
     from tpet.episode.filming import Limits, film_pair
     from tpet.policy.check import check_policy
     from tpet.report.scene import Scene, scene_of
-    from tpet.workflows.jobs import run_job
+    from tpet.workflows.jobs import bench_at, run_job
 
     plan = run.plan
     kept = [*plan.scenarios, *plan.tests][number]
-    sources = plan.baselines | {f"start: {name}": text for name, text in plan.seeds.items()}
+    sources = plan.baselines | {start_label(name): text for name, text in plan.seeds.items()}
     limits = Limits(*(whole // scenes for whole in Limits()))
     try:
-        bench = Bench([reopen_scenario(run.folder, kept)], plan.rules, plan.backends[number])
+        bench = bench_at(run, number)
         policy = PolicyController(f"candidate {leader.id}", check_policy(leader.source))
         baseline = UNWRITTEN.get(rival) or PolicyController(rival, check_policy(sources[rival]))
         return scene_of(kept.name, run_job(bench, film_pair, policy, baseline, limits))

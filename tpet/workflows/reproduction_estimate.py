@@ -7,12 +7,13 @@ from tpet.archive.folder import is_run
 from tpet.archive.scenarios import KeptScenario
 from tpet.episode.baselines import controller_named
 from tpet.episode.bench import Bench, Traffic, play
+from tpet.episode.pool import usable_cores
 from tpet.episode.samples import sample_numbers
 from tpet.policy.library import classic_sources
 from tpet.report.paper_results import Estimate
 from tpet.report.paper_tables import SECONDS_PER_REPLY
 from tpet.search.plan import Plan
-from tpet.search.settings import EPISODES_PER_GENERATION, SearchSettings
+from tpet.search.settings import SearchSettings
 from tpet.workflows.jobs import run_job
 from tpet.workflows.reproduction_study import Job, Study
 from tpet.workflows.runs import open_run
@@ -23,9 +24,7 @@ START_UP_SECONDS = 2  # for an evolution to start its workers and write its repo
 
 def estimate_work(study: Study, jobs: Sequence[Job], runs_done: int) -> Estimate:
     """Count the work, and time an episode of each scenario on this machine."""
-    import loky
-
-    settings, workers = study.settings, study.settings.workers or loky.cpu_count()
+    settings, workers = study.settings, study.settings.workers or usable_cores()
     scenarios = dict.fromkeys(job.scenario for job in jobs)
     pace = {number: run_job(study.bench, _episode_seconds, number) for number in scenarios}
     episodes, requests, seconds, rounds = 0, 0, 0.0, 0.0
@@ -69,16 +68,16 @@ def _evolution_work(study: Study, job: Job) -> tuple[int, int]:
 def _draft_plan(study: Study, job: Job) -> Plan:
     """Return enough of the evolution's plan to ask it how it shares out its budget."""
     settings, backend = study.settings, study.bench.backends[job.scenario]
-    asked = math.ceil((settings.episodes or 0) / settings.generations)
+    search = part(SearchSettings, settings)
     return Plan(
-        settings=part(SearchSettings, settings),
+        settings=search,
         rules=study.bench.rules,
         backends=(backend,),
         scenarios=(KeptScenario("", "", "", study.bench.scenarios[job.scenario].conditions),),
         tests=(),
         proposer="",
         model=None,
-        episodes_per_generation=asked or EPISODES_PER_GENERATION[backend],
+        episodes_per_generation=search.episodes_per_generation([backend]),
         baselines=classic_sources(),
         seeds={},
         descriptions=(),

@@ -118,9 +118,7 @@ def load_study(folder: Path, sources: list[ScenarioSource], settings: ReproduceS
     )
     given, scenarios = zip(*loaded.values())
     bench = Bench(scenarios, Rules(protocol="paper"), settings.backend)
-    for number, label in enumerate(loaded):
-        if not bench.control(number).phase_counts.any():
-            raise InputError(f"{label} has no signal with a choice of greens to control.")
+    bench.require_choices(list(loaded))
     return Study(folder, settings, list(loaded), list(given), bench)
 
 

@@ -9,7 +9,8 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from tpet.errors import InputError
-from tpet.scenario.demand import MAX_SHIFT, MAX_TRIPS, VOLUME_SPREAD
+from tpet.scenario.demand import MAX_TRIPS
+from tpet.scenario.sampling import draw_departures, draw_volume
 from tpet.scenario.sumo.documents import seconds, xml_bytes
 
 PEOPLE = ("person", "personFlow")
@@ -106,7 +107,7 @@ class Demand:
 
     def sample(self, random: np.random.Generator, duration: int) -> dict[str, bytes]:
         """Return the files with departures shifted, and a few dropped or doubled."""
-        volume = random.uniform(1 - VOLUME_SPREAD, 1 + VOLUME_SPREAD)
+        volume = draw_volume(random)
         files = {}
         for number, (name, file) in enumerate(self._files.items()):
             rows = [(entry.first, entry.text) for entry in file.entries if not entry.template]
@@ -132,13 +133,8 @@ class Demand:
             for time in _drawn(entry, random)
             if 0 <= time - self._begin < duration
         ]
-        copies = (volume + random.random(len(due))).astype(np.int64)
-        chosen = np.repeat(np.arange(len(due)), copies)
-        shifts = random.integers(-MAX_SHIFT, MAX_SHIFT + 1, len(chosen))
-        shifted, last = np.array([time for time, _ in due])[chosen] + shifts, duration - 1
-        # Reflecting at the ends keeps the rate there, where clipping would bunch trips up.
-        times = self._begin + np.clip(last - np.abs(last - np.abs(shifted)), 0, last)
-        return [(time, due[n][1]) for time, n in zip(times.tolist(), chosen.tolist())]
+        chosen, times = draw_departures(np.array([t for t, _ in due]), volume, duration, random)
+        return [(self._begin + t, due[n][1]) for t, n in zip(times.tolist(), chosen.tolist())]
 
 
 def _drawn(entry: Entry, random: np.random.Generator) -> Any:
