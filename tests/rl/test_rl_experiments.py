@@ -1,5 +1,7 @@
 import csv
 import json
+import sqlite3
+from contextlib import closing
 from dataclasses import replace
 from itertools import pairwise
 
@@ -14,8 +16,10 @@ from tpet.episode.bench import Bench, Traffic, play
 from tpet.episode.metrics import Metrics
 from tpet.errors import LimitReachedError
 from tpet.report.rl_tables import chart_table, weather_table
+from tpet.rl.agent import load_agent
 from tpet.rl.fixed_plan import FIRST_GREEN, FixedPlan, fit_fixed_plan
 from tpet.rl.results import Chart, Measured, Point
+from tpet.rl.settings import UNNAMED_RECIPE, Recipe
 from tpet.rl.waiting import play_with_waiting
 from tpet.scenario.rules import Rules
 from tpet.workflows import d3qn_experiments
@@ -53,6 +57,27 @@ def test_the_three_experiments_give_figures_and_are_not_repeated(tiny, capsys, t
         capsys, "reproduce", "d3qn", "--out", tmp_path, "--size=full", "--backend=builtin"
     )
     assert other.status == 2 and "holds other experiments" in other.err
+
+
+@pytest.mark.parametrize(
+    ("names_it", "seconds", "recipe"), [(True, 40, Recipe()), (False, 300, UNNAMED_RECIPE)]
+)
+def test_a_folder_trains_all_its_agents_alike(
+    tiny, monkeypatch, tmp_path, names_it, seconds, recipe
+):
+    reproduce_d3qn(out=tmp_path, experiment=["start"])
+    if not names_it:
+        archive = tmp_path / "measurements" / "run.sqlite"
+        with closing(sqlite3.connect(archive)) as database, database:
+            database.execute("DELETE FROM notes WHERE key = 'training'")
+    other = d3qn_experiments.SIZES["quick"]._replace(
+        episode_seconds=50, recipe=Recipe(discount=0.5)
+    )
+    monkeypatch.setitem(d3qn_experiments.SIZES, "quick", other)
+    _, (chart,) = reproduce_d3qn(out=tmp_path, experiment=["start"], seeds=2)
+    assert f"2 episodes of {seconds} s" in " ".join(chart.notes)
+    (added,) = tmp_path.glob("agents/*-seed1")
+    assert load_agent(added).recipe == recipe
 
 
 def test_a_model_steers_and_overrules_within_one_limit(tiny, monkeypatch, tmp_path):

@@ -8,9 +8,8 @@ pytest.importorskip("stable_baselines3")
 import torch
 
 from tpet.rl.agent import Agent
-from tpet.rl.algorithms import DISCOUNT
 from tpet.rl.learner import Learner
-from tpet.rl.settings import TrainingSettings
+from tpet.rl.settings import UNNAMED_RECIPE, Recipe, TrainingSettings
 from tpet.workflows.rl_environment import make_environment
 
 
@@ -23,8 +22,8 @@ def env():
     torch.set_num_threads(threads)
 
 
-def learnt(env, method="d3qn-llm", alpha=0.5):
-    learner = Learner(env, TrainingSettings(method=method))
+def learnt(env, method="d3qn-llm", alpha=0.5, **settings):
+    learner = Learner(env, TrainingSettings(method=method, **settings))
     learner.learn_episode(alpha)
     return learner
 
@@ -32,8 +31,8 @@ def learnt(env, method="d3qn-llm", alpha=0.5):
 def test_values_are_a_states_value_plus_centred_advantages(env):
     learner = learnt(env)
     network, states = learner.algorithm.q_net, learner.replay.sample(16).observations
-    advantages = network.q_net(torch.log1p(states))
-    value = network.value_net(network.q_net[:2](torch.log1p(states)))
+    inputs = states / torch.tensor([4] * 8 + [1] * 5)
+    advantages, value = network.q_net(inputs), network.value_net(network.q_net[:2](inputs))
     expected = value + advantages - advantages.mean(1, keepdim=True)
     assert torch.allclose(network(states), expected, atol=1e-6)
 
@@ -46,7 +45,7 @@ def test_one_network_chooses_the_next_action_and_the_other_values_it(env):
         algorithm.q_net_target.q_net[-1].bias[0] += 100
         future = algorithm.q_net_target(batch.next_observations)[:, 2:3]
     # The end of an episode is not the end of the traffic, so no step goes without its future.
-    assert torch.allclose(algorithm.targets(batch), batch.rewards + DISCOUNT * future)
+    assert torch.allclose(algorithm.targets(batch), batch.rewards + 0.97 * future)
 
 
 def test_old_experience_is_scored_with_the_new_alpha(env):
@@ -60,9 +59,9 @@ def test_old_experience_is_scored_with_the_new_alpha(env):
     assert replay.rewards[:steps, 0] == pytest.approx(0.25 * by_waiting + 0.75 * by_queues)
 
 
-def test_a_replay_that_has_wrapped_round_is_restored(env, monkeypatch):
-    monkeypatch.setattr("tpet.rl.algorithms.REPLAY_STEPS", 50)
-    first, second = learnt(env), Learner(env, TrainingSettings())
+def test_a_replay_that_has_wrapped_round_is_restored(env):
+    short = Recipe(replay_steps=50)
+    first, second = learnt(env, recipe=short), Learner(env, TrainingSettings(recipe=short))
     first.learn_episode(0.5)
     second.restore(first.checkpoint())
     assert second.learn_episode(0.7) == first.learn_episode(0.7)
@@ -71,10 +70,11 @@ def test_a_replay_that_has_wrapped_round_is_restored(env, monkeypatch):
 
 
 @pytest.mark.parametrize("method", ["d3qn-llm", "lit-tsc", "illm-tsc"])
-def test_the_agent_acts_as_the_network_that_was_trained(env, method):
-    learner = learnt(env, method)
+@pytest.mark.parametrize("recipe", [Recipe(), UNNAMED_RECIPE])
+def test_the_agent_acts_as_the_network_that_was_trained(env, method, recipe):
+    learner = learnt(env, method, recipe=recipe)
     arrays = learner.checkpoint().groups["agent"]
-    agent = Agent.from_arrays("agent", env.junction.fit, arrays)
+    agent = Agent.from_arrays("agent", env.junction.fit, recipe, arrays)
     states = np.random.default_rng(0).poisson(3, (200, 13)).astype(np.float32)
     expected, _ = learner.algorithm.policy.predict(states, deterministic=True)
     assert [agent.preferences(state).argmax() for state in states] == expected.tolist()

@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 from tpet.archive.folder import reading
 from tpet.episode.controllers import Decide
 from tpet.errors import InputError, require_extra
-from tpet.rl.junction import Fit, Junction, controlled_signals, set_count_range
+from tpet.rl.junction import Fit, Junction, controlled_signals, network_inputs, set_count_range
 from tpet.rl.records import read_plan
 from tpet.rl.review import Reviewer, review_by_rule
+from tpet.rl.settings import Recipe
 from tpet.scenario.rules import Mode
 from tpet.sim.control import Control
 
@@ -27,17 +28,21 @@ class Agent:
 
     name: str
     fit: Fit
+    recipe: Recipe
     layers: tuple[Layer, ...]
     reviewer: Reviewer | None = None
     mode: Mode = "guarded"
 
     @classmethod
-    def from_arrays(cls, name: str, fit: Fit, arrays: Mapping[str, NDArray[Any]]) -> Self:
+    def from_arrays(
+        cls, name: str, fit: Fit, recipe: Recipe, arrays: Mapping[str, NDArray[Any]]
+    ) -> Self:
         numbers = range(len(arrays) // 2)
-        return cls(name, fit, tuple((arrays[f"{n}.weight"], arrays[f"{n}.bias"]) for n in numbers))
+        layers = tuple((arrays[f"{n}.weight"], arrays[f"{n}.bias"]) for n in numbers)
+        return cls(name, fit, recipe, layers)
 
     def preferences(self, state: NDArray[Any]) -> NDArray[Any]:
-        values: NDArray[Any] = np.log1p(state)
+        values: NDArray[Any] = network_inputs(state, self.recipe, len(self.fit.lanes))
         for weights, biases in self.layers[:-1]:
             values = np.maximum(weights @ values + biases, 0)
         weights, biases = self.layers[-1]
@@ -94,5 +99,5 @@ def load_agent(folder: Path) -> Agent:
             *(folder, checkpoint.episodes, plan.episodes),
         )
     name = f"{folder.resolve().name}: {settings.label}"
-    agent = Agent.from_arrays(name, checkpoint.fit, checkpoint.groups["agent"])
+    agent = Agent.from_arrays(name, checkpoint.fit, settings.recipe, checkpoint.groups["agent"])
     return replace(agent, reviewer=review_by_rule) if settings.method == "illm-tsc" else agent

@@ -3,37 +3,45 @@
 from typing import Any
 
 import torch
+from gymnasium import Space
 from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.torch_layers import FlattenExtractor
 from torch import nn
 
 from tpet.rl.d3qn import DoubleDQN, DuelingPolicy
 from tpet.rl.environment import SignalEnv
+from tpet.rl.junction import network_inputs
 from tpet.rl.replay import RescoredReplay
-from tpet.rl.settings import TrainingSettings
+from tpet.rl.settings import Recipe, TrainingSettings
 
 HIDDEN_LAYERS = (64, 64)
-DISCOUNT = 0.95
-REPLAY_STEPS = 50_000
 
 
-class LogCounts(FlattenExtractor):
-    """One vehicle more matters most on an empty lane. `Agent` applies the same to its input."""
+class Inputs(FlattenExtractor):
+    """Give a network the same inputs in training as `Agent` gives it afterwards."""
+
+    def __init__(self, observation_space: Space[Any], recipe: Recipe, lanes: int) -> None:
+        super().__init__(observation_space)
+        self._recipe, self._lanes = recipe, lanes
 
     def forward(self, observations: torch.Tensor) -> torch.Tensor:
-        return torch.log1p(observations)
+        return torch.from_numpy(network_inputs(observations.numpy(), self._recipe, self._lanes))
 
 
 def build_algorithm(env: SignalEnv, settings: TrainingSettings) -> DQN | PPO:
     shared: dict[str, Any] = {
         "env": env,
-        "gamma": DISCOUNT,
+        "gamma": settings.recipe.discount,
         "seed": settings.seed,
         "device": "cpu",  # a network this small is slower on a GPU
         "policy_kwargs": {
             "net_arch": list(HIDDEN_LAYERS),
             "activation_fn": nn.ReLU,
-            "features_extractor_class": LogCounts,
+            "features_extractor_class": Inputs,
+            "features_extractor_kwargs": {
+                "recipe": settings.recipe,
+                "lanes": len(env.junction.lanes),
+            },
             "optimizer_kwargs": {"fused": True},
         },
     }
@@ -51,7 +59,7 @@ def build_algorithm(env: SignalEnv, settings: TrainingSettings) -> DQN | PPO:
         )
     shared |= {
         "replay_buffer_class": RescoredReplay,
-        "buffer_size": REPLAY_STEPS,
+        "buffer_size": settings.recipe.replay_steps,
         "learning_starts": 0,
         "batch_size": 128,
         "train_freq": (1, "episode"),

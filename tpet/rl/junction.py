@@ -7,11 +7,13 @@ from numpy.typing import NDArray
 
 from tpet.control.layout import GREEN_LETTERS, Layout
 from tpet.errors import InputError
+from tpet.rl.settings import Recipe
 from tpet.sim.control import Control
 
 # Metres within which a moving vehicle is counted. One further off cannot use the next green, and
 # a count cannot tell it from one that can.
 COUNT_RANGE = 80.0
+COUNT_UNIT = 4  # vehicles, which makes a usual count about as large as the state's flags
 
 
 class LaneRole(NamedTuple):
@@ -33,6 +35,15 @@ def set_count_range(control: Control) -> None:
     """Make `approaching` mean "within COUNT_RANGE", for this control's episode alone."""
     thresholds = control.senses.thresholds._replace(approach_range=COUNT_RANGE)
     control.senses = control.senses._replace(thresholds=thresholds)
+
+
+def network_inputs(states: NDArray[np.float32], recipe: Recipe, lanes: int) -> NDArray[np.float32]:
+    """Scale a state, or a batch of them, whose first values are the lanes' counts."""
+    if recipe.counts == "logarithmic":
+        return np.log1p(states)
+    inputs = states.copy()
+    inputs[..., :lanes] /= COUNT_UNIT
+    return inputs
 
 
 def controlled_signals(layout: Layout) -> list[int]:

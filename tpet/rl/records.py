@@ -3,22 +3,28 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator
 
 from tpet.archive.folder import KIND
 from tpet.archive.scenarios import KeptScenario
 from tpet.archive.store import Store
 from tpet.errors import InputError
 from tpet.rl.reward import Costs
-from tpet.rl.settings import TrainingSettings
+from tpet.rl.settings import UNNAMED_RECIPE, TrainingSettings
 
 RUN_KIND = "rl"
 PLAN, HISTORY = "plan", "history"
 
 
+def _with_recipe(stored: object) -> object:
+    return {"recipe": UNNAMED_RECIPE} | stored if isinstance(stored, dict) else stored
+
+
 @dataclass(frozen=True)
 class Plan:
-    settings: TrainingSettings
+    settings: Annotated[TrainingSettings, BeforeValidator(_with_recipe)]
     scenarios: tuple[KeptScenario, ...]  # one junction, with one or more draws of its arrivals
     episodes: int  # starts as the settings' own; raising it leaves their ramps as they were
     prompts: Mapping[str, str]  # the user's own templates, by file name

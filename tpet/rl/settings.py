@@ -31,7 +31,24 @@ class Learning(BaseModel):
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
 
 
+class Recipe(BaseModel):
+    """How the learners are set up. A run keeps its own, since its weights depend on it."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    # Costs grow with the counts, so a network that gets their logarithm has to undo it first.
+    counts: Literal["linear", "logarithmic"] = "linear"
+    discount: float = 0.97
+    # Short enough to forget the random episodes, whose jams the counts alone cannot explain.
+    replay_steps: int = 20_000
+
+
+# What a stored run was trained with, if it names no recipe.
+UNNAMED_RECIPE = Recipe(counts="logarithmic", discount=0.95, replay_steps=50_000)
+
+
 class TrainingSettings(Learning):
+    recipe: Recipe = Recipe()
     rules: Rules = Rules()
     backend: str | None = None
     model: ModelSettings | None = None

@@ -1,7 +1,7 @@
 """The three experiments of the D3QN-LLM paper."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
@@ -15,7 +15,7 @@ from tpet.policy.library import named_policies
 from tpet.report.rl_figures import chart_png
 from tpet.report.rl_tables import chart_csv
 from tpet.rl.results import Chart, Point
-from tpet.rl.settings import STAND_IN, advised_by
+from tpet.rl.settings import STAND_IN, UNNAMED_RECIPE, Recipe, advised_by
 from tpet.scenario.rules import Rules
 from tpet.workflows.inputs import labelled_controllers
 from tpet.workflows.model_access import opened_model
@@ -29,7 +29,7 @@ Experiment = Literal["alpha", "start", "weather"]
 SIZES = {
     "quick": Size(20, 300, 900, "builtin", 1, (900, 1500), (1, 5, 10), (10, 15), 10),
     "full": Size(
-        200, 600, 3600, "sumo", 3, (900, 1200, 1500), (1, 10, 50, 100), (30, 50, 70, 100), 70
+        200, 1800, 3600, "sumo", 3, (900, 1200, 1500), (1, 10, 50, 100), (30, 50, 70, 100), 70
     ),
 }
 ALPHAS = (0.2, 0.5, 0.8)
@@ -37,6 +37,18 @@ WEATHERS = ("sunny", "rainy", "snowy")
 USUAL_POLICIES = ("fixed-time", "advanced-pressure", "evolved-responsive")
 RATE_LABEL = "arrival rate (vehicles/h)"
 DEFAULT_FOLDER = "runs/d3qn-{size}"
+
+
+@dataclass(frozen=True)
+class Training:
+    """How a folder's agents train. It keeps this, so that no table mixes two kinds of them."""
+
+    episode_seconds: int
+    recipe: Recipe
+
+
+# For a stored folder that does not say.
+UNNAMED_TRAININGS = {"quick": Training(300, UNNAMED_RECIPE), "full": Training(600, UNNAMED_RECIPE)}
 
 
 class ExperimentOptions(ModelOptions, Limits):
@@ -57,7 +69,9 @@ def reproduce_d3qn(*, out: str | Path | None = None, **settings: Any) -> tuple[P
     chosen = read_settings(ExperimentOptions, settings)
     size, model, policies = _size(chosen), model_settings(chosen), _policies(chosen.policy)
     folder = Path(out or DEFAULT_FOLDER.format(size=chosen.size))
-    with opened_model(model) as opened, writing(_measurements(folder, chosen)) as store:
+    with opened_model(model) as opened, writing(_measurements(folder, chosen, size)) as store:
+        training = store.note("training", Training) or UNNAMED_TRAININGS[chosen.size]
+        size = size._replace(episode_seconds=training.episode_seconds, recipe=training.recipe)
         budget = chosen.budget(store.usage(), *_usages(folder / "agents"))
         laboratory = Laboratory(folder / "agents", store, size, model, opened, budget)
         experiments = {
@@ -101,12 +115,13 @@ def _policies(more: Sequence[str | Path]) -> list[PolicyController]:
     return policies
 
 
-def _measurements(folder: Path, chosen: ExperimentOptions) -> Path:
+def _measurements(folder: Path, chosen: ExperimentOptions, size: Size) -> Path:
     """Return the archive of measurements, which must be for this size and this model."""
     archive, purpose = folder / "measurements", f"{chosen.size}, with {chosen.model or 'no model'}"
 
     def fill(store: Store) -> None:
         store.put_note("purpose", purpose)
+        store.put_note("training", Training(size.episode_seconds, size.recipe))
 
     if not archive.exists():
         check_unused(folder)

@@ -23,7 +23,7 @@ from tpet.rl.fixed_plan import FixedPlan, fit_fixed_plan
 from tpet.rl.records import read_plan
 from tpet.rl.results import Measured
 from tpet.rl.review import ModelReviewer
-from tpet.rl.settings import TrainingSettings
+from tpet.rl.settings import Recipe, TrainingSettings
 from tpet.rl.waiting import play_with_waiting
 from tpet.scenario.base import Conditions
 from tpet.scenario.generator import generated_specs
@@ -46,6 +46,7 @@ class Size(NamedTuple):
     intervals: tuple[int, ...]
     starts: tuple[int, ...]
     usual_start: int
+    recipe: Recipe = Recipe()
 
 
 class Setting(NamedTuple):
@@ -131,7 +132,7 @@ class Laboratory:
             length = {"episodes": self.size.episodes, "duration": self.size.episode_seconds}
             traffic = {"weather": setting.weather, "arrival_rate": setting.rate}
             chosen = read_settings(TrainOptions, learning | model | length | traffic)
-            create_training(JUNCTION, chosen, folder)
+            create_training(JUNCTION, chosen, self.size.recipe, folder)
         with writing(folder) as store:
             list(run_training(folder, store, read_plan(store, folder), self.opened, self.budget))
 

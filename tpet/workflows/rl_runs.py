@@ -15,6 +15,7 @@ from tpet.llm.model import Model
 from tpet.llm.templates import Prompts
 from tpet.rl.asking import Asker
 from tpet.rl.records import PLAN, RUN_KIND, EpisodeRecord, Plan
+from tpet.rl.settings import Recipe
 from tpet.rl.steering import Adviser, ModelAdviser, RuleAdviser
 from tpet.workflows.inputs import ScenarioSource, own_prompts
 from tpet.workflows.rl_inputs import (
@@ -26,14 +27,16 @@ from tpet.workflows.rl_inputs import (
 _log = logging.getLogger(__name__)
 
 
-def create_training(source: ScenarioSource, chosen: TrainOptions, out: Path | None) -> Path:
+def create_training(
+    source: ScenarioSource, chosen: TrainOptions, recipe: Recipe, out: Path | None
+) -> Path:
     """Make the run's folder, once nothing is left that could refuse it, and return it."""
     from tpet.rl.environment import SignalEnv, check_learnable
 
     settings, prompts = training_settings(chosen), own_prompts(chosen.prompts)
     bench = Bench(training_scenarios(source, chosen, chosen.seed), settings.rules, settings.backend)
     check_learnable(SignalEnv(bench))
-    settings = settings.model_copy(update={"backend": bench.backends[0]})
+    settings = settings.model_copy(update={"backend": bench.backends[0], "recipe": recipe})
     folder = out or unused_folder(settings.method)
 
     def fill(store: Store) -> None:

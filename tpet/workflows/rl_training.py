@@ -11,7 +11,7 @@ from tpet.archive.store import Store
 from tpet.errors import InputError, require_extra
 from tpet.llm.model import Model
 from tpet.rl.records import RUN_KIND, EpisodeRecord, Plan, read_history, read_plan
-from tpet.rl.settings import STAND_IN
+from tpet.rl.settings import STAND_IN, Recipe
 from tpet.workflows.model_access import model_to_resume, opened_model, say_how_to_resume
 
 if TYPE_CHECKING:  # `training_summary` loads no simulator
@@ -41,7 +41,8 @@ def train_agent(
     if out is not None:
         check_unused(out := Path(out))
     with opened_model(rl_inputs.training_settings(chosen).model) as model:
-        folder = create_training(rl_inputs.JUNCTION if scenario is None else scenario, chosen, out)
+        source = rl_inputs.JUNCTION if scenario is None else scenario
+        folder = create_training(source, chosen, Recipe(), out)
         with writing(folder) as store:
             _train(folder, store, read_plan(store, folder), model, chosen, progress)
     return folder
