@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 import sqlite3
 from contextlib import closing
 from dataclasses import replace
@@ -14,7 +15,7 @@ pytest.importorskip("stable_baselines3")
 import tpet
 from tpet.episode.bench import Bench, Traffic, play
 from tpet.episode.metrics import Metrics
-from tpet.errors import LimitReachedError
+from tpet.errors import LimitReachedError, TpetError
 from tpet.report.rl_tables import chart_table, weather_table
 from tpet.rl.agent import load_agent
 from tpet.rl.fixed_plan import FIRST_GREEN, FixedPlan, fit_fixed_plan
@@ -78,6 +79,21 @@ def test_a_folder_trains_all_its_agents_alike(
     assert f"2 episodes of {seconds} s" in " ".join(chart.notes)
     (added,) = tmp_path.glob("agents/*-seed1")
     assert load_agent(added).recipe == recipe
+
+
+def test_results_do_not_depend_on_the_workers_or_on_their_deaths(tiny, monkeypatch, tmp_path):
+    def waits(folder, workers):
+        rates = [900, 1200, 1200.0001]
+        settings = {"experiment": ["start"], "arrival_rate": rates, "workers": workers}
+        _, (chart,) = reproduce_d3qn(out=tmp_path / folder, **settings)
+        return {point.x: point.values("waiting") for point in chart.points}
+
+    with monkeypatch.context() as patch, pytest.raises(TpetError, match="seed0 is not trained"):
+        patch.setattr("tpet.workflows.rl_laboratory._finish_without_model", lambda *_: os._exit(1))
+        waits("two", 2)
+    alone = waits("one", 1)
+    assert list(alone) == ["900", "1200"]
+    assert waits("two", 2) == alone
 
 
 def test_a_model_steers_and_overrules_within_one_limit(tiny, monkeypatch, tmp_path):

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from tpet.cli.options import LIMITS, MODEL, RULES, SCENARIO_HELP, option, with_options
+from tpet.cli.options import LIMITS, MODEL, RULES, SCENARIO_HELP, WORKERS, option, with_options
 from tpet.cli.terminal import say, show_table
 
 if TYPE_CHECKING:
@@ -34,6 +34,7 @@ EXPERIMENTS = {
     "seeds": option(int, "Trainings and tests of each controller (1 if quick, 3 if full)."),
     "backend": option(str, "Where to test: builtin (if quick) or sumo (if full)."),
     "policy": option(list[str], "Also test this policy beside the baselines. Repeat for more."),
+    "workers": WORKERS["workers"],
 }
 
 

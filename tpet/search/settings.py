@@ -10,6 +10,7 @@ from tpet.episode.metrics import COSTS
 from tpet.errors import nearest
 
 Count = Annotated[int, Field(ge=1, le=1_000_000)]
+Workers = Annotated[int, Field(ge=1, le=1024)]
 
 # A generation's episodes, by default. The other simulators are tens of times slower.
 EPISODES_PER_GENERATION = {"builtin": 500, "cityflow": 50, "sumo": 100}
@@ -52,7 +53,7 @@ class Resources(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    workers: Annotated[int, Field(ge=1, le=1024)] | None = None
+    workers: Workers | None = None
     scheduler: str | None = None
     concurrency: Annotated[int, Field(ge=1, le=256)] = 8
     request_limit: Annotated[int, Field(ge=0)] | None = None

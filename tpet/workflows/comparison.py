@@ -18,6 +18,7 @@ from tpet.policy.library import classic_sources
 from tpet.report.tables import LABELS, comparison_csv
 from tpet.scenario.base import Conditions
 from tpet.scenario.rules import Rules
+from tpet.search.settings import Workers
 from tpet.workflows.inputs import (
     PolicySource,
     ScenarioSource,
@@ -32,7 +33,7 @@ from tpet.workflows.settings import EpisodeSettings, part, read_settings
 
 class CompareSettings(EpisodeSettings):
     samples: Annotated[int, Field(ge=0, le=10_000)] = 5
-    workers: Annotated[int, Field(ge=1, le=1024)] | None = None
+    workers: Workers | None = None
     scheduler: str | None = None
 
 

@@ -1,6 +1,6 @@
 """The three experiments of the D3QN-LLM paper."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
@@ -9,7 +9,9 @@ from pydantic import Field
 
 from tpet.archive.folder import check_unused, create_run, is_run, reading, writing
 from tpet.archive.store import Store
+from tpet.episode.bench import Bench
 from tpet.episode.controllers import PolicyController
+from tpet.episode.pool import open_pool
 from tpet.errors import InputError, require_extra
 from tpet.policy.library import named_policies
 from tpet.report.rl_figures import chart_png
@@ -17,11 +19,12 @@ from tpet.report.rl_tables import chart_csv
 from tpet.rl.results import Chart, Point
 from tpet.rl.settings import STAND_IN, UNNAMED_RECIPE, Recipe, advised_by
 from tpet.scenario.rules import Rules
+from tpet.search.settings import Workers
 from tpet.workflows.inputs import labelled_controllers
 from tpet.workflows.model_access import opened_model
 from tpet.workflows.outputs import write_output
 from tpet.workflows.rl_inputs import Limits, Rate
-from tpet.workflows.rl_laboratory import Laboratory, Setting, Size
+from tpet.workflows.rl_laboratory import Laboratory, Measuring, Setting, Size
 from tpet.workflows.settings import ModelOptions, model_settings, read_settings
 
 Experiment = Literal["alpha", "start", "weather"]
@@ -58,6 +61,7 @@ class ExperimentOptions(ModelOptions, Limits):
     seeds: Annotated[int, Field(ge=1, le=1000)] | None = None
     backend: Literal["builtin", "sumo"] | None = None
     policy: tuple[str | Path, ...] = ()
+    workers: Workers | None = None
 
 
 def reproduce_d3qn(*, out: str | Path | None = None, **settings: Any) -> tuple[Path, list[Chart]]:
@@ -69,11 +73,15 @@ def reproduce_d3qn(*, out: str | Path | None = None, **settings: Any) -> tuple[P
     chosen = read_settings(ExperimentOptions, settings)
     size, model, policies = _size(chosen), model_settings(chosen), _policies(chosen.policy)
     folder = Path(out or DEFAULT_FOLDER.format(size=chosen.size))
-    with opened_model(model) as opened, writing(_measurements(folder, chosen, size)) as store:
+    with (
+        opened_model(model) as opened,
+        writing(_measurements(folder, chosen, size)) as store,
+        open_pool(Bench([], Rules(), None), chosen.workers) as pool,  # a run has its own scenarios
+    ):
         training = store.note("training", Training) or UNNAMED_TRAININGS[chosen.size]
         size = size._replace(episode_seconds=training.episode_seconds, recipe=training.recipe)
         budget = chosen.budget(store.usage(), *_usages(folder / "agents"))
-        laboratory = Laboratory(folder / "agents", store, size, model, opened, budget)
+        laboratory = Laboratory(folder / "agents", store, size, model, opened, budget, pool)
         experiments = {
             "alpha": _alpha_by_interval(laboratory),
             "start": _start_by_rate(laboratory),
@@ -95,11 +103,12 @@ def _usages(agents: Path) -> Iterator[tuple[int, int, int]]:
 
 
 def _size(chosen: ExperimentOptions) -> Size:
-    usual = SIZES[chosen.size]
+    # As a folder's name spells them, so that two rates never share one.
+    usual, rates = SIZES[chosen.size], {float(f"{rate:g}") for rate in chosen.arrival_rate}
     size = usual._replace(
         seeds=chosen.seeds or usual.seeds,
         test_backend=chosen.backend or usual.test_backend,
-        arrival_rates=tuple(sorted(set(chosen.arrival_rate))) or usual.arrival_rates,
+        arrival_rates=tuple(sorted(rates)) or usual.arrival_rates,
     )
     if size.test_backend == "sumo":
         require_extra("libsumo", "sumo")
@@ -144,6 +153,10 @@ def _notes(laboratory: Laboratory) -> list[str]:
     ]
 
 
+def _points(asked: Mapping[tuple[str, float], Measuring]) -> list[Point]:
+    return [Point(series, f"{x:g}", measuring()) for (series, x), measuring in asked.items()]
+
+
 def _alpha_by_interval(laboratory: Laboratory) -> Iterator[Chart]:
     rates = laboratory.size.arrival_rates
     setting = Setting("sunny", rates[len(rates) // 2])
@@ -151,13 +164,13 @@ def _alpha_by_interval(laboratory: Laboratory) -> Iterator[Chart]:
         f"adjusted every {every}": {"schedule": "periodic", "every": every}
         for every in laboratory.size.intervals
     }
-    points = [
-        Point(name, f"{alpha:g}", laboratory.agent(setting, alpha=alpha, **schedule))
+    asked = {
+        (name, alpha): laboratory.agent(setting, alpha=alpha, **schedule)
         for name, schedule in schedules.items()
         for alpha in ALPHAS
-    ]
+    }
     title = f"Initial alpha by episodes between adjustments, at {setting.rate:g} vehicles/h"
-    yield Chart("alpha", title, "initial alpha", points, _notes(laboratory))
+    yield Chart("alpha", title, "initial alpha", _points(asked), _notes(laboratory))
 
 
 def _adaptive(start: int) -> dict[str, Any]:
@@ -165,17 +178,15 @@ def _adaptive(start: int) -> dict[str, Any]:
 
 
 def _start_by_rate(laboratory: Laboratory) -> Iterator[Chart]:
-    points = [
-        Point(
-            f"from episode {start}",
-            f"{rate:g}",
-            laboratory.agent(Setting("sunny", rate), **_adaptive(start)),
+    asked = {
+        (f"from episode {start}", rate): laboratory.agent(
+            Setting("sunny", rate), **_adaptive(start)
         )
         for start in laboratory.size.starts
         for rate in laboratory.size.arrival_rates
-    ]
+    }
     title = "First episode of adjustment by arrival rate"
-    yield Chart("start", title, RATE_LABEL, points, _notes(laboratory))
+    yield Chart("start", title, RATE_LABEL, _points(asked), _notes(laboratory))
 
 
 def _weather_against_baselines(
@@ -183,10 +194,10 @@ def _weather_against_baselines(
 ) -> Iterator[Chart]:
     size, model = laboratory.size, laboratory.model
     for weather in WEATHERS:
-        points = []
+        asked: dict[tuple[str, float], Measuring] = {}
         for rate in size.arrival_rates:
             setting = Setting(weather, rate)
-            measured = {
+            controllers = {
                 advised_by("d3qn-llm", model): laboratory.agent(
                     setting, **_adaptive(size.usual_start)
                 ),
@@ -194,6 +205,6 @@ def _weather_against_baselines(
                 "LIT-TSC": laboratory.agent(setting, method="lit-tsc"),
                 "FIXED-TSC": laboratory.fixed_plan(setting),
             } | {policy.name: laboratory.policy(setting, policy) for policy in policies}
-            points += [Point(name, f"{rate:g}", seeds) for name, seeds in measured.items()]
-        title = f"Against the baselines in {weather} weather"
+            asked |= {(name, rate): measuring for name, measuring in controllers.items()}
+        title, points = f"Against the baselines in {weather} weather", _points(asked)
         yield Chart(f"weather-{weather}", title, RATE_LABEL, points, _notes(laboratory), True)

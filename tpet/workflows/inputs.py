@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from tpet.archive.folder import is_run
 from tpet.episode.baselines import controller_named
 from tpet.episode.controllers import Controller, PolicyController
-from tpet.errors import InputError, nearest, require_extra
+from tpet.errors import InputError, nearest
 from tpet.llm.templates import Prompts, shipped_templates
 from tpet.policy.check import check_policy
 from tpet.scenario.base import Conditions, Scenario
@@ -67,7 +67,6 @@ def as_controller(policy: PolicySource) -> Controller:
     if not is_run(folder := Path(policy)):
         return controller_named(policy)
     if (kind := run_kind(folder)) == "rl":
-        require_extra("stable_baselines3", "rl")
         from tpet.rl.agent import load_agent
 
         return load_agent(folder)

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,8 +12,9 @@ from tpet.archive.folder import is_run, writing
 from tpet.archive.store import Store
 from tpet.episode.bench import Bench, Traffic
 from tpet.episode.controllers import Controller, PolicyController
+from tpet.episode.pool import Pool, WorkerDiedError
 from tpet.episode.samples import Purpose, sample_numbers
-from tpet.errors import PolicyError
+from tpet.errors import PolicyError, TpetError
 from tpet.llm.budget import Budget
 from tpet.llm.model import Model, ModelSettings
 from tpet.llm.templates import Prompts
@@ -34,6 +35,9 @@ from tpet.workflows.rl_training import training_summary
 from tpet.workflows.settings import read_settings
 
 TUNING_DRAWS = 4
+
+# Waits for any trainings, and returns a measurement for each seed.
+Measuring = Callable[[], tuple[Measured, ...]]
 
 
 class Size(NamedTuple):
@@ -71,9 +75,21 @@ def _fixed_plan(setting: Setting, seconds: int) -> FixedPlan:
     return fit_fixed_plan(_bench(setting, seconds, "builtin", "tuning", 0))
 
 
+def _finish_training(folder: Path, model: Model | None, budget: Budget) -> None:
+    with writing(folder) as store:
+        list(run_training(folder, store, read_plan(store, folder), model, budget))
+
+
+def _finish_without_model(_: Bench, folder: Path) -> None:
+    _finish_training(folder, None, Budget(None, None))
+
+
 @dataclass(frozen=True)
 class Laboratory:
-    """Each method returns a measurement for each seed. Seed N of all meets the same arrivals."""
+    """Ask for all of a chart's measurements before taking any, so that its agents train at once.
+
+    Seed N of every controller meets the same arrivals.
+    """
 
     agents: Path
     store: Store
@@ -81,13 +97,26 @@ class Laboratory:
     model: ModelSettings | None
     opened: Model | None
     budget: Budget  # one for every training and test
+    pool: Pool
 
-    def agent(self, setting: Setting, **learning: Any) -> tuple[Measured, ...]:
+    def agent(self, setting: Setting, **learning: Any) -> Measuring:
         name = "-".join(map(str, learning.values()))
+        folders = {
+            seed: self.agents / f"{setting}-{name}-seed{seed}"
+            for seed in range(self.size.seeds)
+            if self.store.note(self._key(setting, name, seed), Measured) is None
+        }
+        finish = {
+            seed: self._begin_training(folder, setting, seed=seed, **learning)
+            for seed, folder in folders.items()
+        }
 
         def measure(seed: int) -> Measured:
-            folder = self.agents / f"{setting}-{name}-seed{seed}"
-            self._train(folder, setting, seed=seed, **learning)
+            folder = folders[seed]
+            try:
+                finish[seed]()
+            except WorkerDiedError as error:
+                raise TpetError(f"{folder} is not trained: {error} Try fewer --workers.") from None
             agent, invalid = load_agent(folder), training_summary(folder)["invalid_replies"]
             if agent.reviewer and self.opened:
                 conversation = Conversation(self.store, self.budget)
@@ -99,42 +128,51 @@ class Laboratory:
             note = f"{invalid} invalid replies with seed {seed}" if invalid else ""
             return replace(measured, note=note)
 
-        return self._each_seed(setting, name, measure)
+        return partial(self._each_seed, setting, name, measure)
 
-    def fixed_plan(self, setting: Setting) -> tuple[Measured, ...]:
+    def fixed_plan(self, setting: Setting) -> Measuring:
         def measure(seed: int) -> Measured:
             plan = _fixed_plan(setting, self.size.test_seconds)
             note = f"greens of {', '.join(map(str, plan.greens))} s"
             return replace(self._test(plan, setting, seed), note=note)
 
-        return self._each_seed(setting, "fixed-tsc", measure)
+        return partial(self._each_seed, setting, "fixed-tsc", measure)
 
-    def policy(self, setting: Setting, policy: PolicyController) -> tuple[Measured, ...]:
+    def policy(self, setting: Setting, policy: PolicyController) -> Measuring:
         name = hashlib.sha256(policy.policy.source.encode()).hexdigest()  # a file can be edited
-        return self._each_seed(setting, name, lambda seed: self._test(policy, setting, seed))
+        return partial(
+            self._each_seed, setting, name, lambda seed: self._test(policy, setting, seed)
+        )
+
+    def _key(self, setting: Setting, name: str, seed: int) -> str:
+        return f"measured/{self.size.test_backend}/{setting}/{name}/{seed}"
 
     def _each_seed(
         self, setting: Setting, name: str, measure: Callable[[int], Measured]
     ) -> tuple[Measured, ...]:
         found = []
         for seed in range(self.size.seeds):
-            key = f"measured/{self.size.test_backend}/{setting}/{name}/{seed}"
+            key = self._key(setting, name, seed)
             # Always read back, so that a fresh measurement and a reused one print alike.
             while (measured := self.store.note(key, Measured)) is None:
                 self.store.put_note(key, measure(seed))
             found.append(measured)
         return tuple(found)
 
-    def _train(self, folder: Path, setting: Setting, **learning: Any) -> None:
+    def _begin_training(
+        self, folder: Path, setting: Setting, **learning: Any
+    ) -> Callable[[], None]:
+        """Return what finishes it. One that asks a model runs here, under the one budget."""
+        asks = self.model is not None and TrainingSettings(**learning).is_steered
         if not is_run(folder):
-            asks = TrainingSettings(**learning).is_steered
             model = self.model.model_dump() if self.model and asks else {}
             length = {"episodes": self.size.episodes, "duration": self.size.episode_seconds}
             traffic = {"weather": setting.weather, "arrival_rate": setting.rate}
             chosen = read_settings(TrainOptions, learning | model | length | traffic)
             create_training(JUNCTION, chosen, self.size.recipe, folder)
-        with writing(folder) as store:
-            list(run_training(folder, store, read_plan(store, folder), self.opened, self.budget))
+        if asks:
+            return partial(_finish_training, folder, self.opened, self.budget)
+        return self.pool.submit(_finish_without_model, folder).result
 
     def _test(self, controller: Controller, setting: Setting, seed: int) -> Measured:
         bench = _bench(setting, self.size.test_seconds, self.size.test_backend, "reporting", seed)
