@@ -20,10 +20,9 @@ from tpet.rl.steering import ModelAdviser, RuleAdviser, steer
 EACH_EPISODE = TrainingSettings(schedule="periodic", every=1)
 
 
-def history(sizes, alpha=0.5):
-    """Episodes in which waiting time makes up nine tenths of the costs."""
-    road = (Direction("west_road", 123.4, 5.67),)
-    outcomes = [Outcome(Costs(6 * s, 3 * s, s, 0), road, 20, 90, 100, 95) for s in sizes]
+def history(sizes, alpha=0.5, queues=(5.67,)):
+    roads = tuple(Direction("west_road", 123.4, queue) for queue in queues)
+    outcomes = [Outcome(Costs(6 * s, 3 * s, s, 0), roads, 20, 90, 100, 95) for s in sizes]
     return [EpisodeRecord(n, alpha, 0.37, -4.321, each) for n, each in enumerate(outcomes, 1)]
 
 
@@ -58,11 +57,16 @@ def test_each_schedule_asks_after_its_own_episodes(settings, asked):
 
 
 @pytest.mark.parametrize(
-    ("sizes", "verdict", "alpha"),
-    [(range(10, 0, -1), "kept", 0.5), ([1] * 10, "adjusted", 0.7), ([0] * 10, "kept", 0.5)],
+    ("sizes", "queues", "verdict", "alpha"),
+    [
+        (range(10, 0, -1), (6, 3), "kept", 0.5),
+        ([1] * 10, (6, 3), "adjusted", 0.3),
+        ([1] * 10, (0.25, 0), "adjusted", 0.65),
+        ([0] * 10, (0, 0), "kept", 0.5),
+    ],
 )
-def test_the_rule_moves_alpha_once_the_reward_stalls(sizes, verdict, alpha):
-    advice = steer(TrainingSettings(start_episode=1), RuleAdviser(), history(sizes))
+def test_once_the_reward_stalls_the_rule_weighs_long_queues_more(sizes, queues, verdict, alpha):
+    advice = steer(TrainingSettings(start_episode=1), RuleAdviser(), history(sizes, queues=queues))
     assert (advice.verdict, advice.alpha) == (verdict, alpha)
 
 

@@ -68,7 +68,11 @@ class ModelAdviser:
 
 
 class RuleAdviser:
-    """When the reward stalls, move alpha halfway to waiting time's share of the two costs."""
+    """When the reward stalls, adjust alpha: the longer the queues, the more they count.
+
+    A green too short to clear a queue still ends its vehicles' stops. So in heavy traffic, a
+    weight on waiting teaches short greens, which waste the junction's capacity.
+    """
 
     def decide(self, past: Past) -> Decision:
         if len(past) < 2 * WINDOW or past[-WINDOW].alpha != past[-1].alpha:
@@ -79,10 +83,9 @@ class RuleAdviser:
         return Decision(adjust=True, reason="The reward has stopped rising.")
 
     def weigh(self, past: Past) -> Weight:
-        costs = [episode.outcome.costs for episode in past[-WINDOW:]]
-        total, alpha = sum(map(sum, costs)), past[-1].alpha
-        if total == 0:
+        queues = [[road.queue for road in each.outcome.directions] for each in past[-WINDOW:]]
+        stopped, alpha = fmean(map(sum, queues)), past[-1].alpha
+        if stopped == 0:
             return Weight(alpha=alpha, reason="Nobody waited.")
-        share = sum(each.waiting + each.waiting_spread for each in costs) / total
-        reason = f"Waiting time makes up {share:.0%} of the two costs."
-        return Weight(alpha=round((alpha + share) / 2, 2), reason=reason)
+        reason = f"On average, {stopped:.1f} vehicles were stopped."
+        return Weight(alpha=round((alpha + 1 / (1 + stopped)) / 2, 2), reason=reason)
