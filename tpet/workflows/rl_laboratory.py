@@ -81,7 +81,7 @@ def _finish_training(folder: Path, model: Model | None, budget: Budget) -> None:
 
 
 def _finish_without_model(_: Bench, folder: Path) -> None:
-    _finish_training(folder, None, Budget(None, None))
+    _finish_training(folder, None, Budget())
 
 
 @dataclass(frozen=True)
@@ -101,14 +101,11 @@ class Laboratory:
 
     def agent(self, setting: Setting, **learning: Any) -> Measuring:
         name = "-".join(map(str, learning.values()))
-        folders = {
-            seed: self.agents / f"{setting}-{name}-seed{seed}"
-            for seed in range(self.size.seeds)
-            if self.store.note(self._key(setting, name, seed), Measured) is None
-        }
+        folders = [self.agents / f"{setting}-{name}-seed{seed}" for seed in range(self.size.seeds)]
         finish = {
             seed: self._begin_training(folder, setting, seed=seed, **learning)
-            for seed, folder in folders.items()
+            for seed, folder in enumerate(folders)
+            if self.store.note(self._key(setting, name, seed), Measured) is None
         }
 
         def measure(seed: int) -> Measured:
@@ -140,9 +137,7 @@ class Laboratory:
 
     def policy(self, setting: Setting, policy: PolicyController) -> Measuring:
         name = hashlib.sha256(policy.policy.source.encode()).hexdigest()  # a file can be edited
-        return partial(
-            self._each_seed, setting, name, lambda seed: self._test(policy, setting, seed)
-        )
+        return partial(self._each_seed, setting, name, partial(self._test, policy, setting))
 
     def _key(self, setting: Setting, name: str, seed: int) -> str:
         return f"measured/{self.size.test_backend}/{setting}/{name}/{seed}"
