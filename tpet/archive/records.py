@@ -71,15 +71,25 @@ class Generation:
 
 
 @dataclass(frozen=True)
+class Setback:
+    """A cost that is higher under the winner than under a rival, by more than noise."""
+
+    metric: str
+    own: float  # both are means over the samples
+    rival: float
+
+
+@dataclass(frozen=True)
 class Gain:
-    """How much lower the winner's objective is than its best rival's, as a share of it."""
+    """How much lower the winner's objective is than a rival's, as a share of it."""
 
     scenario: str
     is_test: bool
-    baseline: str
+    baseline: str  # the rival, as its row is named
     untouched: float
     resampled: float
     margin: float  # of a 95% interval, either side of `resampled`
+    setbacks: tuple[Setback, ...] = ()
 
     @property
     def within_noise(self) -> bool:
@@ -87,12 +97,57 @@ class Gain:
 
 
 @dataclass(frozen=True)
+class UnservedPhase:
+    """A phase that the winner never showed on the untouched demand."""
+
+    scenario: int  # its place among the verdict's
+    signal: str
+    phase: int  # as the file numbers it
+    movements: str
+
+
+@dataclass(frozen=True)
+class Standing:
+    """A candidate on the samples that chose the winner, which all the finalists shared."""
+
+    candidate: int
+    fitness: float
+    shares: dict[str, float]  # each cost, as a share of the best classic rule's
+    metrics: Metrics  # the means
+
+
+@dataclass(frozen=True)
+class Descent:
+    """The winner, or one of its ancestors, against its first parent on the same samples."""
+
+    candidate: int
+    parent: int
+    fitness: float
+    parent_fitness: float
+    margin: float  # of a 95% interval for their difference
+
+    @property
+    def within_noise(self) -> bool:
+        return abs(self.parent_fitness - self.fitness) <= self.margin
+
+
+@dataclass(frozen=True)
 class Verdict:
+    """Its three answers are `over_plan`, `gains` and `added`, each with a Gain for each scenario.
+
+    A verdict of the first release has `gains` alone, and nothing after `notes`.
+    """
+
     winner: int | None  # None if no valid candidate was ever written
     objective: dict[str, float]
     rows: tuple[Row, ...] = ()  # for each scenario, the winner and then the baselines
-    gains: tuple[Gain, ...] = ()
-    front: tuple[int, ...] = ()  # candidates that no other beats on every cost in the trade-off
+    gains: tuple[Gain, ...] = ()  # over the best baseline
+    front: tuple[int, ...] = ()  # those of `standings` that no other beats on every traded cost
     episodes: int = 0
     notes: tuple[str, ...] = ()
-    added: tuple[Gain, ...] = ()  # for each scenario, over the best policy that it started from
+    added: tuple[Gain, ...] = ()  # over the best policy that the search started from
+    over_plan: tuple[Gain, ...] = ()  # over the network's own plan
+    overall: tuple[Gain, ...] = ()  # with several scenarios, the three answers' means, plan first
+    unserved: tuple[UnservedPhase, ...] = ()
+    standings: tuple[Standing, ...] = ()
+    descents: tuple[Descent, ...] = ()  # the oldest first
