@@ -1,5 +1,6 @@
 """Each backend's traits. Reading them loads no simulator."""
 
+import os
 from dataclasses import dataclass
 
 
@@ -33,6 +34,7 @@ BACKENDS = {
         simulator="tpet.sim.sumo.simulator:SumoSimulator",
         generator="tpet.scenario.sumo.generating:generate_sumo",
         episodes_per_generation=100,
+        can_fork=hasattr(os, "fork"),
         has_actuated=True,
     ),
 }

@@ -42,7 +42,11 @@ class Forks(Observer):
 
     def deciding(self, episode, scores):
         if episode.simulator.time == SECONDS // 2:
-            self.same, self.other = (episode.rollout(each, SECONDS) for each in (scores, -scores))
+            with (
+                episode.rollout(scores, SECONDS) as same,
+                episode.rollout(-scores, SECONDS) as other,
+            ):
+                self.same, self.other = same.simulator.lost_time(), other.simulator.lost_time()
 
     def ended(self, episode):
         self.lost_time = episode.simulator.lost_time()
@@ -62,8 +66,8 @@ def test_a_fork_goes_on_from_a_copy_of_the_memory(grid):
     assert forked == play(grid, controller, Traffic())
     disturbed, undisturbed = controller.memories
     assert disturbed["times"] == undisturbed["times"]
-    assert forks.same.simulator.lost_time() == forks.lost_time
-    assert forks.other.simulator.lost_time() != forks.lost_time
+    assert forks.same == forks.lost_time
+    assert forks.other != forks.lost_time
 
 
 def test_a_controller_with_memory_gives_the_same_figures_in_a_worker(grid):

@@ -129,7 +129,8 @@ def test_a_fork_copies_the_memory_and_an_episode_resets_it():
     class Forking(AtDecisions):
         def deciding(self, episode, scores):
             if episode.simulator.time % 100 == 0:
-                ends.append(episode.rollout(scores, 1000).simulator.lost_time())
+                with episode.rollout(scores, 1000) as fork:
+                    ends.append(fork.simulator.lost_time())
 
     assert play(evaluator, controller, Traffic(), observers=[Forking(lambda *_: None)]) == alone
     assert len(ends) == 4 and ends == pytest.approx([alone.delay * alone.vehicles] * 4)

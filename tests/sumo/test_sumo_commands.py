@@ -8,6 +8,7 @@ from support.exported import POLICY, manual_script, module_from, printed_figures
 from support.in_process import run_tpet
 
 import tpet
+from tpet.backends import BACKENDS
 from tpet.policy.check import check_policy
 from tpet.policy.export import export_source
 from tpet.scenario.settings import Rules
@@ -60,8 +61,7 @@ def test_from_a_configuration_to_a_controller(command, config, tmp_path):
     assert "file-plan" in printed
     assert "actuated" in printed
     finished = tpet.open_run(run)
-    assert not finished.winner.critique.costed
-    assert "No costs were measured" in command("inspect", run, "--candidate", finished.winner.id)
+    assert finished.winner.critique.costed == BACKENDS["sumo"].can_fork
 
     command("export", run, "--output", exported)
     assert "crossing" in exported.read_text(encoding="utf-8").partition("\nimport ")[0]

@@ -37,7 +37,8 @@ class Counterfactuals(Observer):
         for other in sorted(self._others.get(row, ())):
             otherwise = log.scores_for(row)
             otherwise[other] = 2.0
-            lost = _lost_time(episode.rollout(otherwise, self._rows * log.interval))
+            with episode.rollout(otherwise, self._rows * log.interval) as fork:
+                lost = _lost_time(fork)
             self._forks[row, other] = Trial(lost, facts[other] - facts[log.chosen_at(row, other)])
 
     def ended(self, episode: Episode) -> None:

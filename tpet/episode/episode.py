@@ -1,7 +1,8 @@
 """One episode: a simulator stepped from decision to decision."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from typing import Any, Self, cast
 
@@ -97,16 +98,18 @@ class Episode:
         while self.simulator.time < self.end:
             self.act(self._controller.decide(self.observe(), self.memory))
 
-    def rollout(self, scores: Any, seconds: int) -> Self:
+    @contextmanager
+    def rollout(self, scores: Any, seconds: int) -> Iterator[Self]:
         """From an observer's `deciding`: fork, act on other scores, and let the controller go on.
 
-        The fork has its own traffic, guard and memory, so this episode is not disturbed.
+        The fork has its own traffic, guard and memory, so this episode is not disturbed. Read
+        its outcome inside the `with` block, which closes it.
         """
-        simulator = cast(Forkable, self.simulator).fork()
-        fork = type(self)(simulator, min(self.end, simulator.time + seconds))
-        fork._controller, fork.memory = self._controller, copy.deepcopy(self.memory)
-        fork._run_on(scores)
-        return fork
+        with closing(cast(Forkable, self.simulator).fork()) as simulator:
+            fork = type(self)(simulator, min(self.end, simulator.time + seconds))
+            fork._controller, fork.memory = self._controller, copy.deepcopy(self.memory)
+            fork._run_on(scores)
+            yield fork
 
     def metrics(self) -> Metrics:
         found = measure(self.simulator, self._stops or [self.simulator.stops()])

@@ -84,7 +84,7 @@ class Forkable(Simulator, Protocol):
     """A simulator that can try another decision without disturbing itself."""
 
     def fork(self) -> Self:
-        """Return a copy, which keeps no record of trips, and no journal."""
+        """Return a copy, which the caller must close. It need keep no trips, and no journal."""
 
     def lost_time(self) -> float:
         """Return the total delay so far, in vehicle-seconds."""

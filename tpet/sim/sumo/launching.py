@@ -15,10 +15,11 @@ import threading
 from contextlib import suppress
 from typing import IO, Any
 
+from tpet.backends import BACKENDS
 from tpet.sim.compiled_control import Control
-from tpet.sim.sumo.wire import send
+from tpet.sim.sumo.wire import pipes_on, send
 
-CAN_FORK = hasattr(os, "fork")
+CAN_FORK = BACKENDS["sumo"].can_fork
 LAUNCH = "import sys; sys.path[:] = sys.argv[2:]; from tpet.sim.sumo import server; server.{}"
 STEADY_MEMORY = {
     "PYTHONHASHSEED": "0",
@@ -62,7 +63,7 @@ class ForkServer:
         ours, theirs = socket.socketpair()
         with ours, theirs:
             socket.send_fds(self.socket, [os.fsencode(folder)], [theirs.fileno()])
-            return open(os.dup(ours.fileno()), "wb"), open(os.dup(ours.fileno()), "rb")
+            return pipes_on(ours)
 
     def close(self) -> None:
         with self.socket, suppress(OSError):

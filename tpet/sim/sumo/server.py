@@ -18,7 +18,7 @@ import numpy as np
 
 from tpet.scenario.sumo.tools import write_files
 from tpet.sim.sumo.simulation import Simulation
-from tpet.sim.sumo.wire import ControlState, EpisodeSetup, send
+from tpet.sim.sumo.wire import ControlState, EpisodeSetup, Pipes, send
 from tpet.sim.tracker import Tracker
 
 LONGEST_PATH = 4096
@@ -40,6 +40,7 @@ def fork_episodes() -> None:
             folder, (channel,) = os.fsdecode(message[0]), message[1]
             if not (episode := os.fork()):
                 driver.close()
+                signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # so its forks need no waiting for
                 _serve(folder, requests=channel, replies=os.dup(channel))
             os.close(channel)
             folders[episode] = folder
@@ -49,6 +50,7 @@ def fork_episodes() -> None:
         os.kill(episode, signal.SIGKILL)
         os.waitpid(episode, 0)
         shutil.rmtree(folder, ignore_errors=True)
+    os.killpg(os.getpid(), signal.SIGTERM)  # its group: itself, and its episodes' forks
     os._exit(0)
 
 
@@ -79,8 +81,8 @@ def _serve(folder: str, *, requests: int, replies: int) -> NoReturn:
 class Served:
     """The calls that a SumoSimulator makes. The frequent ones return what is quick to pickle."""
 
-    def __init__(self, simulation: Simulation) -> None:
-        self.simulation = simulation
+    def __init__(self, simulation: Simulation, pipes: Pipes) -> None:
+        self.simulation, self._pipes = simulation, pipes
 
     def answer(self, question: bytes) -> Any:
         return pickle.loads(question)(self)
@@ -92,27 +94,51 @@ class Served:
     def read(self) -> bytes:
         return bytes(self.simulation.read().view(np.uint8))
 
+    def fork(self, folder: str) -> None:
+        """Hand the driver a socket. Both processes then answer this call, the new one on that."""
+        from tpet.sim.sumo.open_files import copy_open_files  # which Windows cannot import
+
+        self.simulation.lost_time()  # which parses the trips so far, or each fork would have to
+        ours, theirs = socket.socketpair()
+        with ours, theirs:
+            if os.fork():
+                with socket.socket(fileno=os.dup(self._pipes[1].fileno())) as driver:
+                    socket.send_fds(driver, [b"\0"], [theirs.fileno()])
+                return
+            for pipe in self._pipes:
+                os.dup2(ours.fileno(), pipe.fileno())
+        self.simulation.drop_journal()
+        blocked = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])  # to leave no folder
+        copy_open_files(Path(folder))
+        signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
+
     def __getattr__(self, name: str) -> Any:
         return getattr(self.simulation, name)
 
 
 def _answer(setup: EpisodeSetup, folder: str, requests: IO[bytes], replies: IO[bytes]) -> None:
-    served = None
-    with suppress(EOFError, ConnectionError):
-        try:
-            with chdir(folder):
-                served = Served(Simulation(setup))
-            shutil.rmtree(folder, ignore_errors=True)  # SUMO has opened all that it needs
-            state, answer = ControlState(setup.control), None
-            while True:
-                send((answer, "", served.time, state.dump()), replies)
-                if not (request := pickle.load(requests)):
-                    return
-                method, arguments, given = request
-                state.load(given)
-                answer = getattr(served, method)(*arguments)
-        except (libsumo.TraCIException, libsumo.FatalTraCIError) as error:
+    served, episode = None, os.getpid()
+    try:
+        with chdir(folder):
+            served = Served(Simulation(setup), (requests, replies))
+        shutil.rmtree(folder, ignore_errors=True)  # SUMO has opened all that it needs
+        state, answer = ControlState(setup.control), None
+        while True:
+            send((answer, "", served.time, state.dump()), replies)
+            if not (request := pickle.load(requests)):
+                return
+            method, arguments, given = request
+            state.load(given)
+            answer = getattr(served, method)(*arguments)
+    except (libsumo.TraCIException, libsumo.FatalTraCIError) as error:
+        with suppress(ConnectionError):
             send((None, str(error) or repr(error), served.time if served else 0, []), replies)
-        finally:
-            if served and sys.platform == "win32":  # which cannot remove a file that is open
-                served.close()
+    except (EOFError, ConnectionError):
+        pass  # the driver has gone
+    except Exception:  # noqa: BLE001
+        traceback.print_exc()
+    finally:
+        if os.getpid() != episode:  # a fork has no main thread to go back to
+            os._exit(0)
+        if served and sys.platform == "win32":  # which cannot remove a file that is open
+            served.close()

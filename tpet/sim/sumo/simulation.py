@@ -1,7 +1,9 @@
 """One episode in libsumo. It runs in a process of its own, which ends with it."""
 
 from collections.abc import Iterator
+from io import BytesIO
 from itertools import chain, compress, islice, repeat
+from math import fsum
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +15,7 @@ from tpet.control.records import NONE
 from tpet.scenario.sumo.tools import CONFIG_FILE
 from tpet.scenario.weather import Weather
 from tpet.sim.polling import PolledJournal
-from tpet.sim.simulator import Positions, Stops, Trips
+from tpet.sim.simulator import NEVER, Positions, Stops, Trips
 from tpet.sim.sumo.ledger import Numbering, SumoLedger, Trip, incidents
 from tpet.sim.sumo.lights import Lights
 from tpet.sim.sumo.weather import WeatherEffect
@@ -21,6 +23,8 @@ from tpet.sim.sumo.wire import EpisodeSetup
 from tpet.sim.tracker import Tracker
 
 TRIP_OUTPUT = "trips.xml"
+# A fork has none of its parent's threads, and would wait for them for ever.
+ONE_THREAD = ["--threads=1", "--device.rerouting.threads=0"]
 
 # These run for every vehicle every second, so they skip libsumo's Python wrappers.
 lane_of = libsumo._libsumo.vehicle_getLaneID
@@ -37,16 +41,34 @@ class VehicleKinds(dict[str, int]):
         return self[name]
 
 
+class RunningLedger(SumoLedger):
+    """Parses each ended trip once, since the delay so far may be asked for at every decision."""
+
+    def __init__(self, trip_output: Path, begin: float) -> None:
+        super().__init__(trip_output, begin)
+        self._unread = self._trip_output
+        self._known: dict[str, Trip] = {}
+
+    def _ended(self) -> Iterator[tuple[str, Trip]]:
+        _, first, rest = self._unread.read().partition(b"<tripinfo ")
+        self._trip_output = BytesIO(b"<tripinfos>" + first + rest)  # type: ignore[assignment]
+        self._known.update(super()._ended())
+        return iter(self._known.items())
+
+    def close(self) -> None:
+        self._unread.close()
+
+
 class Simulation:
     """Loads the episode's files from the current folder."""
 
     def __init__(self, setup: EpisodeSetup) -> None:
         outputs = ["--no-warnings", "--precision=4", f"--tripinfo-output={TRIP_OUTPUT}"]
-        libsumo.start(["sumo", "-c", CONFIG_FILE, *outputs])
+        libsumo.start(["sumo", "-c", CONFIG_FILE, *outputs, *ONE_THREAD])
         control, network = setup.control, setup.network
         self.control, self.time = control, 0
         self._begin = libsumo.simulation.getTime()
-        self._ledger, self._lights = SumoLedger(Path(TRIP_OUTPUT), self._begin), Lights(control)
+        self._ledger, self._lights = RunningLedger(Path(TRIP_OUTPUT), self._begin), Lights(control)
         is_fair = setup.weather == Weather()
         self._weather = None if is_fair else WeatherEffect(setup.weather, setup.type_mixes)
         numbers = Numbering()
@@ -114,12 +136,21 @@ class Simulation:
     def keep_journal(self) -> None:
         self._journal = PolledJournal(self.control.layout)
 
+    def drop_journal(self) -> None:
+        self._journal = None
+
     def take_journal(self) -> Any:
         assert self._journal
         return self._journal.take_entries()
 
     def stops(self) -> Stops:
         return self._tracker.stops()
+
+    def lost_time(self) -> float:
+        return fsum(
+            (self.time if trip.finished == NEVER else trip.finished) - trip.due - trip.free_flow
+            for trip in self._ledger.trips().values()
+        )
 
     def trips(self) -> Trips:
         table = np.array(list(self._ledger.trips().values())).reshape(-1, len(Trip._fields))

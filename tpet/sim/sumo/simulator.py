@@ -1,12 +1,14 @@
 """SUMO as a Simulator. Each call is answered by the episode's own process."""
 
+import copy
 import os
 import pickle
 import shutil
+import socket
 import weakref
-from collections.abc import Callable
-from contextlib import suppress
-from typing import IO, TYPE_CHECKING, Any, cast
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import IO, TYPE_CHECKING, Any, Self, cast
 
 import cloudpickle
 import numpy as np
@@ -20,7 +22,7 @@ from tpet.sim.compiled_control import Control
 from tpet.sim.jit import dtype_of
 from tpet.sim.simulator import Positions, Stops, Trips
 from tpet.sim.sumo.launching import start_episode_process
-from tpet.sim.sumo.wire import ControlState, EpisodeSetup, send
+from tpet.sim.sumo.wire import ControlState, EpisodeSetup, Pipes, pipes_on, send
 
 if TYPE_CHECKING:
     from tpet.sim.sumo.server import Served
@@ -34,8 +36,7 @@ class SumoSimulator:
         self._stops = Stops(0, 0.0)
         self._readings: bytes | None = None
         folder = unused_folder()
-        self._requests, self._replies = start_episode_process(folder, control)
-        self._end = weakref.finalize(self, _end, self._requests, self._replies, folder, os.getpid())
+        self._connect(start_episode_process(folder, control), folder)
         setup = EpisodeSetup(
             files=scenario.episode_files(control.layout, sample),
             network=scenario.network,
@@ -45,6 +46,10 @@ class SumoSimulator:
         )
         self._exchange(setup)
 
+    def _connect(self, pipes: Pipes, folder: str) -> None:
+        self._requests, self._replies = pipes
+        self._end = weakref.finalize(self, _end, *pipes, folder, os.getpid())
+
     def ask(self, question: Callable[["Served"], Any]) -> Any:
         """Call a function in the episode's process, where it can use libsumo."""
         return self._call("answer", cloudpickle.dumps(question))
@@ -53,22 +58,29 @@ class SumoSimulator:
         return self._exchange((method, arguments, self._state.dump()))
 
     def _exchange(self, request: object) -> Any:
-        name = self._scenario.name
+        with self._talking():
+            send(request, self._requests)
+            return self._receive()
+
+    @contextmanager
+    def _talking(self) -> Iterator[None]:
         if not self._end.alive:
             raise TpetError("This SUMO episode was closed.")
         try:
-            send(request, self._requests)
-            answer, complaint, self.time, state = pickle.load(self._replies)
+            yield
         except (OSError, EOFError, pickle.UnpicklingError):
             self.close()
-            raise SimulatorCrashError(f"{name}: SUMO crashed after {self.time} s.") from None
+            crash = f"{self._scenario.name}: SUMO crashed after {self.time} s."
+            raise SimulatorCrashError(crash) from None
         except BaseException:
             self.close()  # or the next call would get this one's answer
             raise
+
+    def _receive(self) -> Any:
+        answer, complaint, self.time, state = pickle.load(self._replies)
         if complaint:  # some faults in the files show only now
-            self.close()
             cause = in_users_names(complaint, self._scenario.origins)
-            raise InputError(f"{name}: SUMO stopped after {self.time} s: {cause}")
+            raise InputError(f"{self._scenario.name}: SUMO stopped after {self.time} s: {cause}")
         self._state.load(state)
         return answer
 
@@ -102,6 +114,25 @@ class SumoSimulator:
 
     def positions(self) -> Positions:
         return cast(Positions, self._call("positions"))
+
+    def lost_time(self) -> float:
+        return cast(float, self._call("lost_time"))
+
+    def fork(self) -> Self:
+        twin, folder = copy.copy(self), unused_folder()
+        twin.control = self.control.copy()
+        twin._state = ControlState(twin.control)
+        with self._talking():
+            send(("fork", (folder,), self._state.dump()), self._requests)
+            with socket.socket(fileno=os.dup(self._replies.fileno())) as episode:
+                if not (received := socket.recv_fds(episode, 1, 1)[1]):
+                    raise EOFError
+            with socket.socket(fileno=received[0]) as channel:
+                twin._connect(pipes_on(channel), folder)
+            self._receive()
+        with twin._talking():
+            twin._receive()  # it now has files of its own, so either may move on
+        return twin
 
     def close(self) -> None:
         self._end()

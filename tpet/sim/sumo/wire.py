@@ -1,6 +1,8 @@
 """What passes between a SUMO episode's process and the process that drives it."""
 
+import os
 import pickle
+import socket
 from typing import IO, NamedTuple
 
 import numpy as np
@@ -8,6 +10,8 @@ import numpy as np
 from tpet.scenario.sumo.network import SumoNetwork
 from tpet.scenario.weather import Weather
 from tpet.sim.compiled_control import Control
+
+Pipes = tuple[IO[bytes], IO[bytes]]  # for requests, and for replies
 
 
 class EpisodeSetup(NamedTuple):
@@ -32,6 +36,11 @@ class ControlState:
     def load(self, state: list[bytes]) -> None:
         for view, content in zip(self._views, state):
             view[:] = content
+
+
+def pipes_on(channel: socket.socket) -> Pipes:
+    """Return the driver's two pipes, which outlast the socket."""
+    return open(os.dup(channel.fileno()), "wb"), open(os.dup(channel.fileno()), "rb")
 
 
 def send(message: object, pipe: IO[bytes]) -> None:
