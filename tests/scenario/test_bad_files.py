@@ -183,7 +183,8 @@ def runs_or_is_refused(seed):
         evaluator = Evaluator([scenario], Rules(), None)
         for name in "random", "file-plan":
             metrics = play(evaluator, controller_named(name), Traffic())
-            assert all(math.isfinite(getattr(metrics, name)) for name in METRICS), seed
+            always = [name for name, each in METRICS.items() if not each.is_optional]
+            assert all(math.isfinite(getattr(metrics, name)) for name in always), seed
     except InputError as error:
         assert str(error).startswith(("roadnet.json: ", "flow.json: ")), seed
         return False

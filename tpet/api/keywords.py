@@ -97,6 +97,9 @@ class EvaluateKeywords(EpisodeKeywords, total=False):
     facts: str | PathLike[str] | None
     trips: str | PathLike[str] | None
     changes: str | PathLike[str] | None
+    movements: str | PathLike[str] | None
+    phases: str | PathLike[str] | None
+    by_movement: bool
 
 
 class SearchKeywords(TypedDict, total=False):

@@ -37,6 +37,11 @@ class CheckSettings(FileSettings):
 class EvaluateSettings(PolicyFileSettings, CheckSettings):
     trips: Path | None = setting(None, "Write each trip to this CSV file.")
     changes: Path | None = setting(None, "Write each change of the lights to this CSV file.")
+    movements: Path | None = setting(
+        None, "Write the results of each turn, approach and signal to this CSV file."
+    )
+    phases: Path | None = setting(None, "Write each phase's green times to this CSV file.")
+    by_movement: bool = setting(False, "Also give the results by movement and by phase.")
 
 
 @settings_group("Options")

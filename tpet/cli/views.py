@@ -6,8 +6,9 @@ from typing import get_args
 from tpet.archive.records import Candidate, Status
 from tpet.caf.critique import Critique
 from tpet.cli.terminal import say, show_table
+from tpet.episode.metrics import measured
 from tpet.errors import TpetError
-from tpet.report.tables import FIGURES, Table, figure
+from tpet.report.tables import Table, figure
 from tpet.report.verdict import NO_WINNER, verdict_tables
 from tpet.search.run import REPORT, Run
 
@@ -119,7 +120,9 @@ def show_candidate(run: Run, number: int) -> None:
     if candidate.description is not None:
         say(f"Written under task description {candidate.description}.")
     if metrics := candidate.metrics:
-        figures = ", ".join(f"{name} {figure(name, getattr(metrics, name))}" for name in FIGURES)
+        figures = ", ".join(
+            f"{name} {figure(name, getattr(metrics, name))}" for name in measured(metrics)
+        )
         say(f"On its training samples: fitness {_fitness(candidate)}, {figures}")
     for exchange in run.exchanges(candidate):
         _section(f"Prompt ({exchange.kind})", exchange.prompt)

@@ -1,11 +1,13 @@
 """Work out an episode's metrics from the simulator's truth."""
 
+import math
 from collections.abc import Sequence
 from statistics import fmean
 from typing import Any
 
 import numpy as np
 
+from tpet.control.entities import KIND_NUMBERS
 from tpet.episode.metrics import Metrics
 from tpet.sim.jit import compiled
 from tpet.sim.simulator import NEVER, Simulator, Stops, Trips, Visit
@@ -16,14 +18,24 @@ def measure(simulator: Simulator, stops: Sequence[Stops]) -> Metrics:
     trips, now = simulator.trips(), simulator.time
     seconds, vehicles = trip_seconds(trips, now), len(trips.due)
     entered = int((trips.entered != NEVER).sum())
+    delays = seconds - trips.free_flow
+
+    def delay_of(kind: str) -> float:
+        own = [] if trips.kinds is None else delays[trips.kinds == KIND_NUMBERS[kind]]
+        return float(np.mean(own)) if len(own) else math.nan
+
     return Metrics(
         travel_time=float(seconds.sum() / max(1, vehicles)),
-        delay=float((seconds - trips.free_flow).sum() / max(1, vehicles)),
+        delay=float(delays.sum() / max(1, vehicles)),
         att=_time_on_approaches(trips.visits, now) / max(1, entered),  # type: ignore[arg-type]
         aql=fmean(sample.on_approaches for sample in stops),
         awt=fmean(sample.mean_wait for sample in stops),
         max_wait=trips.longest_stop,
         max_red=int(simulator.control.guard.signals["worst_red"].max(initial=0)),
+        stops=trips.stops / max(1, vehicles),
+        bus_delay=delay_of("bus"),
+        bicycle_delay=delay_of("bicycle"),
+        pedestrian_delay=trips.kerb_seconds / trips.pedestrians if trips.pedestrians else math.nan,
         vehicles=vehicles,
         finished=int((trips.finished != NEVER).sum()),
         incidents=trips.incidents,

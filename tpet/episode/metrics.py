@@ -15,11 +15,13 @@ class Metric(NamedTuple):
     is_cost: bool = True  # lower is better, so an objective may weigh it
     is_whole: bool = False
     is_shown: bool = True  # in the tables that compare policies
+    is_optional: bool = False  # NaN where a scenario has none of those whom it is about
 
 
 def metric(meaning: str, definition: str, **traits: bool) -> Any:
     """Declare a metric. It is NaN in an episode that was stored before it was declared."""
-    return field(default=math.nan, metadata={"metric": Metric(meaning, definition, **traits)})
+    declared = Metric(meaning, definition, **traits)
+    return field(default=math.nan, compare=not declared.is_optional, metadata={"metric": declared})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,6 +60,28 @@ class Metrics:
         is_whole=True,
         is_shown=False,
     )
+    stops: float = metric(
+        "stops per vehicle",
+        "How often a vehicle came to a stand, apart from a bus at its stop. The mean over every "
+        "vehicle that was due.",
+        is_shown=False,
+    )
+    bus_delay: float = metric(
+        "time lost per bus or tram",
+        "The `delay` of buses, coaches and trams alone. Time at their stops is not delay.",
+        is_shown=False,
+        is_optional=True,
+    )
+    bicycle_delay: float = metric(
+        "time lost per bicycle", "The `delay` of bicycles alone.", is_shown=False, is_optional=True
+    )
+    pedestrian_delay: float = metric(
+        "time that a pedestrian waits at crossings",
+        "The time that a pedestrian stood waiting for crossings. The mean over every pedestrian "
+        "who came to one.",
+        is_shown=False,
+        is_optional=True,
+    )
     vehicles: float = metric(
         "vehicles", "Vehicles that were due to leave.", is_cost=False, is_whole=True, is_shown=False
     )
@@ -71,6 +95,11 @@ class Metrics:
 
 METRICS: dict[str, Metric] = {f.name: f.metadata["metric"] for f in fields(Metrics) if f.metadata}
 COSTS = tuple(name for name, each in METRICS.items() if each.is_cost)
+
+
+def measured(metrics: Metrics) -> list[str]:
+    """Return the names of the metrics that apply to an episode."""
+    return [name for name in METRICS if not math.isnan(getattr(metrics, name))]
 
 
 def spread_of(values: Sequence[float]) -> float | None:

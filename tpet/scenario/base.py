@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 from tpet.control.layout import Layout
 from tpet.scenario.geometry import Line, Vector
 from tpet.scenario.settings import Conditions, Mode, Rules
+from tpet.scenario.streets import Streets
 
 
 class Drawing(NamedTuple):
@@ -39,6 +40,8 @@ class Scenario(Protocol):
     def layout(self, rules: Rules, mode: Mode = "guarded") -> Layout: ...
 
     def drawing(self) -> Drawing: ...
+
+    def streets(self) -> Streets: ...
 
     def describe_demand(self) -> str: ...
 

@@ -10,7 +10,7 @@ from tpet.search.behaviour import fact_scales
 from tpet.search.code_loop import CodeGeneration, Population
 from tpet.search.context import Context, results
 from tpet.search.judging import unjudged
-from tpet.search.objective import best_of
+from tpet.search.objective import best_of, check_measured
 from tpet.search.prompt_loop import evolve_descriptions
 from tpet.search.verdict import reach_verdict
 
@@ -60,7 +60,9 @@ def _reference(context: Context) -> Policy:
         context.say("scoring the classic rules")
         traffic = context.traffic("training", 1, "reference")
         started = {n: context.start_episodes(text, traffic) for n, text in plan.baselines.items()}
-        name = best_of(plan.settings.objective, {n: results(each) for n, each in started.items()})
+        rules = {name: results(each) for name, each in started.items()}
+        check_measured(plan.settings.objective, next(iter(rules.values())))
+        name = best_of(plan.settings.objective, rules)
         context.store.put_note(REFERENCE, name)
     return check_policy(plan.baselines[name])
 

@@ -1,9 +1,11 @@
 """Fitness: a weighted mix of costs, each as a share of a reference rule's on the same traffic."""
 
+import math
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 
-from tpet.episode.metrics import COSTS, METRICS, Metrics
+from tpet.episode.metrics import COSTS, METRICS, Metrics, measured
+from tpet.errors import InputError
 
 SMALLEST_REFERENCE = 0.1  # keeps a share finite where the reference has no cost at all
 
@@ -16,10 +18,22 @@ def mean_metrics(episodes: Sequence[Metrics]) -> Metrics:
     return Metrics(**means, incidents=incidents, audit=None)
 
 
+def check_measured(objective: Mapping[str, float], episodes: Sequence[Metrics]) -> None:
+    for name in objective:
+        if not any(name in measured(each) for each in episodes):
+            raise InputError(
+                f"The objective cannot lower {name}, the {METRICS[name].meaning}: this traffic has "
+                "none. Only SUMO's files give vehicles a class, or have pedestrians."
+            )
+
+
 def cost_shares(episodes: Sequence[Metrics], references: Sequence[Metrics]) -> dict[str, float]:
+    """A cost that a scenario lacks, such as the delay of buses, counts there as the reference's."""
+
     def share(name: str, own: Metrics, reference: Metrics) -> float:
         base: float = getattr(reference, name)
-        return float(1 + (getattr(own, name) - base) / max(base, SMALLEST_REFERENCE))
+        excess = float((getattr(own, name) - base) / max(base, SMALLEST_REFERENCE))
+        return 1.0 if math.isnan(excess) else 1 + excess
 
     return {name: fmean(share(name, *pair) for pair in zip(episodes, references)) for name in COSTS}
 

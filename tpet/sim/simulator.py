@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tpet.sim.compiled_control import Control
+from tpet.sim.traces import Traces
 
 NEVER = -1
 
@@ -30,7 +31,11 @@ class Trips(NamedTuple):
     free_flow: NDArray[Any]  # seconds that the distance it covered takes at its top speed
     visits: NDArray[np.void]  # of Visit, by trip and then by time
     longest_stop: int
+    stops: int  # how often any vehicle came to a stand
     incidents: dict[str, int]  # such as stranded vehicles, teleports and collisions
+    kinds: NDArray[Any] | None = None  # places in KINDS, if the files give vehicles a class
+    pedestrians: int = 0  # who came to a crossing
+    kerb_seconds: int = 0  # that they stood there, in all
 
 
 class Stops(NamedTuple):
@@ -67,6 +72,11 @@ class Simulator(Protocol):
 
     def take_journal(self) -> NDArray[np.void]:
         """Return the JournalEntries since the last call. They hold until the next `advance`."""
+
+    def keep_traces(self) -> None:
+        """Start to follow each trip, before the first second."""
+
+    def traces(self) -> Traces: ...
 
     def stops(self) -> Stops: ...
 

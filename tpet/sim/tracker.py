@@ -29,7 +29,7 @@ class Tracker:
         self._control, self._junctions = control, junctions
         self._visits: list[Visit] = []
         self.vehicles: dict[int, Tracked] = {}
-        self.longest_stop = 0
+        self.longest_stop = self.halts = 0
 
     def update(self, now: int, sightings: Iterable[tuple[int, int, float, float]]) -> list[int]:
         """Take each (trip, lane, distance, speed) after a step. Return the trips that have gone."""
@@ -41,8 +41,11 @@ class Tracker:
                 self._change_lane(trip, vehicle, lane, now)
             vehicle.distance, vehicle.speed = distance, speed
             if speed < STOPPED_SPEED:
+                if not vehicle.wait:
+                    self.halts += 1
                 vehicle.wait += 1
-                self.longest_stop = max(self.longest_stop, vehicle.wait)
+                if vehicle.wait > self.longest_stop:
+                    self.longest_stop = vehicle.wait
                 if lane != NONE:
                     halted[lane] += 1
             else:

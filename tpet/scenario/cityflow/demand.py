@@ -68,6 +68,20 @@ class Demand:
         numbers = self.trips[self.is_valid()][["entry", "serial"]].tolist()
         return [f"flow_{entry}_{serial}" for entry, serial in numbers]
 
+    def routes_and_types(
+        self, network: Network, count: int
+    ) -> tuple[list[tuple[str, ...]], list[str]]:
+        """Name those of the first valid trips. The format has no types, so kinds are numbered."""
+        trips, road_id = (
+            self.trips[self.is_valid()][:count],
+            [r.id for r in network.roads].__getitem__,
+        )
+        routes = [tuple(map(road_id, route)) for route in self.routes]
+        types = [f"type_{number}" for number in range(len(self.kinds))]
+        return [routes[n] for n in trips["route"].tolist()], [
+            types[n] for n in trips["kind"].tolist()
+        ]
+
     def sample(self, number: int) -> "Demand":
         """Return the same trips with departures shifted, and a few dropped or doubled."""
         random = np.random.default_rng([self.seed, number])

@@ -23,6 +23,7 @@ from tpet.scenario.layouts import Upstream, assemble_layout, is_controlled
 from tpet.scenario.plans.plan import PlanCycle
 from tpet.scenario.plans.signals import about_signal, controlled
 from tpet.scenario.settings import DEFAULT_DURATION, Conditions, Mode, Rules
+from tpet.scenario.streets import SignalMovement, Streets, direction_of
 from tpet.scenario.weather import Weather, weather_named
 
 
@@ -127,6 +128,33 @@ class CityFlowScenario:
         return Drawing(
             [lane.shape for lane in self.network.lanes], {j.id: j.point for j in signals}
         )
+
+    def streets(self) -> Streets:
+        network = self.network
+        movements = []
+        for junction in map(network.junctions.__getitem__, network.signals()):
+            ways = defaultdict(list)
+            for number, link in enumerate(junction.road_links):
+                ways[link.start, link.end].append(number)
+            for (start, end), links in ways.items():
+                before, after, link = (
+                    network.roads[start],
+                    network.roads[end],
+                    junction.road_links[links[0]],
+                )
+                lanes = {network.lane_links[n].start for n in link.lane_links}
+                movement = SignalMovement(
+                    junction.id,
+                    approach=before.id,
+                    to=after.id,
+                    turn="u-turn" if before.start == after.end else link.turn,
+                    direction=direction_of([(0.0, 0.0), before.heading]),
+                    links=tuple(links),
+                    lanes=tuple(sorted(lanes)),
+                    exit_lane=after.lanes[0],
+                )
+                movements.append(movement)
+        return Streets({r.id: network.lanes[r.lanes[0]].length for r in network.roads}, movements)
 
     def describe_demand(self) -> str:
         demand = self.demand

@@ -9,6 +9,7 @@ from xml.etree.ElementTree import Element
 
 from tpet.control.layout import Lane, Link
 from tpet.scenario.geometry import Line, Vector
+from tpet.scenario.streets import SignalMovement, Streets, direction_of
 from tpet.scenario.sumo.requests import JunctionRequest, read_requests
 
 TURNS = {"s": "straight", "r": "right", "R": "right", "T": "right"}  # the others cross to the left
@@ -22,6 +23,8 @@ class Connection(NamedTuple):
     lane: int
     turn: str
     via: str  # its first lane inside the junction, if it has one
+    end: int  # the lane that it leads to
+    turns_back: bool = False
 
 
 class SumoNetwork:
@@ -61,14 +64,14 @@ class SumoNetwork:
         start = self._roads[roads[0]].get(given["fromLane"])
         end = self._roads[roads[1]].get(given["toLane"])
         if crossing := next((road for road in roads if road in self.crossings), None):
-            connection = Connection((crossing, ""), self.crossings[crossing], "crossing", "")
+            lane = self.crossings[crossing]
+            connection = Connection((crossing, ""), lane, "crossing", via="", end=lane)
         elif start is None or end is None:
             return
         else:
-            connection = Connection(
-                roads, start, TURNS.get(given["dir"], "left"), given.get("via", "")
-            )
-            if "tl" not in given and given["dir"] not in U_TURNS:
+            turn, via = TURNS.get(given["dir"], "left"), given.get("via", "")
+            connection = Connection(roads, start, turn, via, end, given["dir"] in U_TURNS)
+            if "tl" not in given and not connection.turns_back:
                 self.upstream[self._numbers.get(connection.via, end)].append((start, 0.0))
         if "tl" in given:
             letters = self._governed.setdefault(given["tl"], {})
@@ -121,6 +124,30 @@ class SumoNetwork:
         east_west = abs(end_x - x) >= abs(end_y - y)
         inside = sorted({self._numbers[c.via] for c in connections if c.via in self._numbers})
         return Link(tuple(lanes), tuple(sorted(exits)), turn, east_west, share, tuple(inside))
+
+    def streets(self, signals: Sequence[str]) -> Streets:
+        ways: dict[tuple[str, str, str], list[tuple[int, Connection]]] = defaultdict(list)
+        for signal in signals:
+            for letter, connections in sorted(self._governed[signal].items()):
+                for each in connections:
+                    if (
+                        each.turn == "crossing" or self._ends[each.roads[0]]
+                    ):  # not inside a junction
+                        ways[signal, *each.roads].append((letter, each))
+        first_lanes = {road: min(lanes.values()) for road, lanes in self._roads.items() if lanes}
+        movements = [
+            SignalMovement(
+                *key,
+                turn="u-turn" if found[0][1].turns_back else found[0][1].turn,
+                direction=direction_of(self.shapes[first_lanes[key[1]]]),
+                links=tuple(sorted({letter for letter, _ in found})),
+                lanes=tuple(sorted({each.lane for _, each in found})),
+                exit_lane=found[0][1].end,
+            )
+            for key, found in ways.items()
+        ]
+        lengths = {road: self.lanes[lane].length for road, lane in first_lanes.items()}
+        return Streets(dict.fromkeys(self._ends, 0.0) | lengths, movements)
 
     def place(self, signal: str) -> Vector:
         """Return the middle of a signal's stop lines."""

@@ -11,6 +11,7 @@ from tpet.control.layout import Layout
 from tpet.errors import InputError
 from tpet.scenario.base import Drawing
 from tpet.scenario.settings import Conditions, Mode, Rules
+from tpet.scenario.streets import Streets
 from tpet.scenario.sumo.config import config_bytes
 from tpet.scenario.sumo.demand import SAMPLE_PREFIX, SumoDemand
 from tpet.scenario.sumo.layout import ActuatedLayout, program_warnings, sumo_layout
@@ -96,6 +97,9 @@ class SumoScenario:
 
     def drawing(self) -> Drawing:
         return Drawing(self.network.shapes, {p.id: self.network.place(p.id) for p in self.programs})
+
+    def streets(self) -> Streets:
+        return self.network.streets([program.id for program in self.programs])
 
     def describe_demand(self) -> str:
         return self.demand.describe(self.duration)

@@ -16,6 +16,11 @@ def begin_stop(world: World, vehicle: Vehicle, now: int) -> None:
 def end_stop(world: World, vehicle: Vehicle, now: int) -> None:
     tally = world.tally[0]
     tally.longest_stop = max(tally.longest_stop, now - vehicle.stopped_since)
+    if now > vehicle.stopped_since:  # one that drives off as it enters has not stood
+        if len(world.halts):
+            halt = world.halts[tally.halts]
+            halt.trip, halt.began, halt.ended = vehicle.trip, vehicle.stopped_since, now
+        tally.halts += 1
     vehicle.stopped_since = NONE
     world.halted[vehicle.segment] -= 1
 
@@ -34,6 +39,16 @@ def end_visit(world: World, vehicle: Vehicle, now: int) -> None:
     if world.segments[vehicle.segment].junction != NONE and len(world.visits):
         world.visits[vehicle.visit].left = now + 1
         vehicle.visit += 1
+
+
+@inlined
+def mark_road(world: World, vehicle: Vehicle, now: int) -> None:
+    """The simulator later takes off the trip's first place, and the time that it was due."""
+    tally = world.tally[0]
+    mark = world.marks[tally.marks]
+    mark.trip, mark.place, mark.time = vehicle.trip, vehicle.leg // 2, now + 1
+    mark.delay = now + 1 - vehicle.free_flow - vehicle.position / vehicle.top_speed
+    tally.marks += 1
 
 
 @inlined

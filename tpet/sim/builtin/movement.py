@@ -120,6 +120,7 @@ def pass_on(world: World, slot: int, now: int) -> None:
     chain(world, world.segments[vehicle.segment], vehicle.ahead, vehicle.behind)
     ledger.end_visit(world, vehicle, now)
     vehicle.came_from, vehicle.trailing = vehicle.segment, vehicle.on_link
+    road = vehicle.leg // 2
     while vehicle.position > vehicle.segment_length:
         vehicle.position -= vehicle.segment_length
         vehicle.free_flow += vehicle.segment_length / vehicle.top_speed
@@ -130,6 +131,8 @@ def pass_on(world: World, slot: int, now: int) -> None:
             vehicle.behind, world.tally[0].free_slot = world.tally[0].free_slot, slot
             return
         take_leg(world, vehicle, vehicle.leg + 1)
+    if len(world.marks) and vehicle.leg // 2 != road:
+        ledger.mark_road(world, vehicle, now)
     join(world, slot, now)
 
 

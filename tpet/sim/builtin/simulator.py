@@ -18,6 +18,7 @@ from tpet.sim.jit import as_array, dtype_of, zeros
 from tpet.sim.journal import UNSEEN, JournalEntry
 from tpet.sim.shapes import Shapes
 from tpet.sim.simulator import NEVER, Positions, Stops, Trips, Visit
+from tpet.sim.traces import Halt, Mark, Traces
 
 
 class Prepared:
@@ -68,6 +69,8 @@ class BuiltinSimulator:
             departures=schedule.departures,
             outcomes=outcomes,
             visits=zeros(Visit, schedule.visits),
+            marks=zeros(Mark, 0),
+            halts=zeros(Halt, 0),
             journal=zeros(JournalEntry, 0),
             noted=as_array(int, []),
         )
@@ -97,10 +100,20 @@ class BuiltinSimulator:
         self.world = self.world._replace(vehicles=vehicles, awake=awake)
         self._readings = zeros(Reading, slots)
 
+    def _make_room_for_halts(self, seconds: int) -> None:
+        used = int(self.world.tally["halts"][0])
+        needed = used + seconds * len(self.world.vehicles)
+        if needed > len(self.world.halts):
+            halts = np.empty(2 * needed, dtype_of(Halt))
+            halts[:used] = self.world.halts[:used]
+            self.world = self.world._replace(halts=halts)
+
     def advance(self, seconds: int) -> None:
         assert self.time + seconds <= self._journal_full_at  # the kernel checks no bounds
         if self.time + seconds > self._roomy_until:
             self._make_room(self.time + max(seconds, 150))
+        if len(self.world.halts):
+            self._make_room_for_halts(seconds)
         step.advance(self.world, self.control.guard, seconds)
         self.time += seconds
 
@@ -127,6 +140,24 @@ class BuiltinSimulator:
         self._journal_full_at = self.time + self._journal_seconds
         return entries
 
+    def keep_traces(self) -> None:
+        self.world = self.world._replace(
+            marks=zeros(Mark, self._schedule.visits), halts=zeros(Halt, 1)
+        )
+
+    def traces(self) -> Traces:
+        world, departures, due = self.world, self._schedule.departures, self._schedule.due
+        marks = world.marks[: world.tally["marks"][0]].copy()
+        marks["place"] -= departures["first_leg"][departures["trip"].argsort()][marks["trip"]] // 2
+        marks["delay"] -= due[marks["trip"]]
+        on_map = self._on_map()[["trip", "stopped_since"]].tolist()
+        standing = [Halt(trip, since, self.time) for trip, since in on_map if since != NONE]
+        halts = np.append(world.halts[: world.tally["halts"][0]], as_array(Halt, standing))
+        named = self._demand.routes_and_types(
+            self._model.roads.network, self._due_before(self.time)
+        )
+        return Traces(*named, marks=marks, halts=halts)
+
     def stops(self) -> Stops:
         queued, stopped, total_wait, _, _ = queries.survey(self.world)
         return Stops(queued, total_wait / max(1, stopped))
@@ -138,7 +169,7 @@ class BuiltinSimulator:
         return float(ends - self._schedule.due_total[due] - tally["free_flow"] - earned_on_map)
 
     def trips(self) -> Trips:
-        *_, longest_wait, _ = queries.survey(self.world)
+        _, stopped, _, longest_wait, _ = queries.survey(self.world)
         world, count = self.world, self._due_before(self.time)
         outcomes, on_map = world.outcomes[:count], self._on_map()
         stranded = int((on_map["next_segment"] == DEAD_END).sum())
@@ -149,6 +180,7 @@ class BuiltinSimulator:
             free_flow=outcomes["free_flow"],
             visits=world.visits.take(np.flatnonzero(world.visits["arrived"])),
             longest_stop=max(longest_wait, int(world.tally["longest_stop"][0])),
+            stops=int(world.tally["halts"][0]) + stopped,
             incidents={"stranded": stranded, "invalid_routes": self._demand.invalid_trips()},
         )
 
@@ -181,6 +213,8 @@ class BuiltinSimulator:
         twin.world = world._replace(
             outcomes=world.outcomes[:0],
             visits=world.visits[:0],
+            marks=world.marks[:0],
+            halts=world.halts[:0],
             journal=world.journal[:0],
             **{name: copy_records(getattr(world, name)) for name in changing},
         )

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from tpet.control.records import NONE, Index
 from tpet.sim.journal import JournalEntry
 from tpet.sim.simulator import Visit
+from tpet.sim.traces import Halt, Mark
 
 TRIP_END = NONE - 1  # in place of a next segment, and above every real one
 DEAD_END = NONE
@@ -127,6 +128,8 @@ class Tally:
     finished_at: float  # the sum of their last steps
     free_flow: float  # earned by them
     entries: Index = 0  # in the journal
+    halts: Index = 0  # that have ended
+    marks: Index = 0
 
 
 class World(NamedTuple):
@@ -147,5 +150,7 @@ class World(NamedTuple):
 
     outcomes: Sequence[Outcome]
     visits: Sequence[Visit]
+    marks: Sequence[Mark]  # these two are empty unless the trips are traced
+    halts: Sequence[Halt]
     journal: Sequence[JournalEntry]  # empty unless the episode is audited
     noted: MutableSequence[int]  # the last state that it gave each link and lane

@@ -1,6 +1,7 @@
 """How far each trip has come, from the segments on which CityFlow shows its vehicle."""
 
 import math
+from collections.abc import Iterable
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -13,6 +14,7 @@ from tpet.scenario.cityflow.routing import Router
 from tpet.scenario.cityflow.scenario import CityFlowScenario
 from tpet.sim.shapes import Shapes
 from tpet.sim.simulator import NEVER
+from tpet.sim.traces import Halt, Mark
 
 Route = tuple[int, ...]
 
@@ -61,10 +63,24 @@ class CityFlowLedger:
         self.entered, self.finished = np.full((2, len(trips)), NEVER)
         self._segment, self._leg = np.full(len(trips), NONE), [0] * len(trips)
         self._earned = np.zeros(len(trips))  # on the legs behind it
+        self.marks: list[Mark] = []
+        self.halts: list[Halt] = []
+        self._last_halts: dict[int, Halt] = {}
 
-    def update(self, step: int, trips: Any, segments: Any, gone: list[int]) -> None:
+    def note_halts(self, step: int, standing: Iterable[tuple[int, int]]) -> None:
+        """Take each standing trip, with the seconds for which it has stood."""
+        for trip, wait in standing:
+            if wait == 1:
+                self._last_halts[trip] = Halt(trip, step, step)
+                self.halts.append(self._last_halts[trip])
+            self._last_halts[trip].ended = step + 1
+
+    def update(self, step: int, trips: Any, segments: Any, positions: Any, gone: list[int]) -> None:
         moved = self._segment[trips] != segments
-        for trip, segment in zip(trips[moved].tolist(), segments[moved].tolist()):
+        for trip, segment, position in zip(
+            *(c[moved].tolist() for c in (trips, segments, positions))
+        ):
+            road = self._leg[trip] // 2
             if self.entered[trip] == NEVER:
                 self.entered[trip] = step
                 self._segment[trip] = self._segments.router.first_lanes(self._routes[trip])[0]
@@ -72,6 +88,10 @@ class CityFlowLedger:
             while not self._segments.is_leg(segment, self._routes[trip], self._leg[trip]):
                 self._pass_leg(trip)
             self._segment[trip] = segment
+            if self._leg[trip] // 2 != road:
+                top_speed = min(self._top_speeds[trip], self._segments.limits[segment])
+                delay = step + 1 - self.due[trip] - self._earned[trip] - position / top_speed
+                self.marks.append(Mark(trip, self._leg[trip] // 2, step + 1, delay))
         for trip in gone:
             self.finished[trip] = step
             while self._leg[trip] < 2 * len(self._routes[trip]) - 1:

@@ -13,8 +13,10 @@ from tpet.sim.cityflow import files
 from tpet.sim.cityflow.engine import Engine, Setup
 from tpet.sim.cityflow.ledger import CityFlowLedger, segments_of
 from tpet.sim.compiled_control import Control
+from tpet.sim.jit import as_array
 from tpet.sim.polling import PolledJournal
 from tpet.sim.simulator import Positions, Stops, Trips
+from tpet.sim.traces import Halt, Mark, Traces
 from tpet.sim.tracker import Tracker
 
 
@@ -51,6 +53,7 @@ class CityFlowSimulator:
         )
         self._engine = Engine(setup)
         self._journal: PolledJournal | None = None
+        self._is_traced = False
 
     def advance(self, seconds: int) -> None:
         for step in range(self.time, self.time + seconds):
@@ -61,7 +64,10 @@ class CityFlowSimulator:
             distances = self._segments.lengths[self._places] - self._positions
             seen = (column.tolist() for column in (self._trips, lanes, distances, self._speeds))
             gone = self._tracker.update(self.time, zip(*seen))
-            self._ledger.update(step, self._trips, self._places, gone)
+            self._ledger.update(step, self._trips, self._places, self._positions, gone)
+            if self._is_traced:
+                vehicles = self._tracker.vehicles.items()
+                self._ledger.note_halts(step, ((trip, v.wait) for trip, v in vehicles if v.wait))
             if self._journal:  # no light gives way here, so no first vehicle's wait matters
                 queues = dict.fromkeys(self._tracker.standing_lanes(), 0)
                 self._journal.note_second(step, self._shown, queues)
@@ -91,6 +97,16 @@ class CityFlowSimulator:
         assert self._journal
         return self._journal.take_entries()
 
+    def keep_traces(self) -> None:
+        self._is_traced = True
+
+    def traces(self) -> Traces:
+        named = self._demand.routes_and_types(self._segments.network, self._due().stop)
+        ledger = self._ledger
+        return Traces(
+            *named, marks=as_array(Mark, ledger.marks), halts=as_array(Halt, ledger.halts)
+        )
+
     def stops(self) -> Stops:
         return self._tracker.stops()
 
@@ -107,6 +123,7 @@ class CityFlowSimulator:
             free_flow=ledger.free_flow(self._trips, self._positions)[due],
             visits=self._tracker.visits(),
             longest_stop=self._tracker.longest_stop,
+            stops=self._tracker.halts,
             incidents={"stranded": stranded, "invalid_routes": self._demand.invalid_trips()},
         )
 

@@ -23,6 +23,9 @@ class Trip(NamedTuple):
     entered: float
     finished: float
     free_flow: float
+    stops: int
+    type: str
+    arrived: bool = False  # at the end of its route
 
     def forfeited(self) -> "Trip":
         """Being lifted out of a jam must not pay, so all its time to the end counts as delay."""
@@ -40,6 +43,8 @@ class Numbering(dict[str, int]):
 class SumoLedger:
     def __init__(self, trip_output: Path, begin: float) -> None:
         self._trip_output = trip_output.open("rb")  # it stays readable once its folder has gone
+        self._parser: Any = ElementTree.XMLPullParser()  # the file stays unclosed until SUMO stops
+        self._ended: dict[str, Trip] = {}
         self._begin = begin
         self._teleported: set[str] = set()
         self.numbers = Numbering()
@@ -52,40 +57,55 @@ class SumoLedger:
 
     def trips(self) -> dict[str, Trip]:
         """Return every trip that was due before now, in the order of their numbers."""
-        trips = dict(self._under_way()) | dict(self._ended())
+        self._ended.update(self._newly_ended())
+        trips = dict(self._under_way()) | self._ended
         for name in self._teleported & trips.keys():
             trips[name] = trips[name].forfeited()
         return {name: trips[name] for name in [*self.numbers, *trips] if name in trips}
 
-    def _ended(self) -> Iterator[tuple[str, Trip]]:
-        parser: Any = ElementTree.XMLPullParser()  # the file stays unclosed until SUMO stops
-        self._trip_output.seek(0)
-        parser.feed(self._trip_output.read())
-        for _, element in parser.read_events():
+    def _newly_ended(self) -> Iterator[tuple[str, Trip]]:
+        """Parse each trip once, since the delay so far may be asked for at every decision."""
+        self._parser.feed(self._trip_output.read())
+        for _, element in self._parser.read_events():
             if element.tag == "tripinfo":
                 depart, late, duration, lost = (
                     float(element.get(key))
                     for key in ("depart", "departDelay", "duration", "timeLoss")
                 )
-                trip = self._trip(depart, late, duration - lost)
-                trip = trip._replace(finished=depart + duration - self._begin)
-                is_lifted_out = element.get("vaporized", "") not in PLANNED_ENDS
-                yield element.get("id"), trip.forfeited() if is_lifted_out else trip
+                removal, entered = element.get("vaporized", ""), depart - self._begin
+                trip = Trip(
+                    due=entered - late,
+                    entered=max(0.0, entered),
+                    finished=depart + duration - self._begin,
+                    free_flow=duration - lost,
+                    stops=int(element.get("waitingCount")),
+                    type=element.get("vType").removesuffix(f"@{element.get('id')}"),
+                    arrived=not removal,
+                )
+                yield element.get("id"), trip if removal in PLANNED_ENDS else trip.forfeited()
+                element.clear()
 
     def _under_way(self) -> Iterator[tuple[str, Trip]]:
         now, vehicles = libsumo.simulation.getTime(), libsumo.vehicle
         for name in vehicles.getLoadedIDList():
             depart, late = vehicles.getDeparture(name), vehicles.getDepartDelay(name)
+            # SUMO gives a vehicle whose type was changed a type of its own, as TYPE@VEHICLE.
+            kind = vehicles.getTypeID(name).removesuffix(f"@{name}")
             if depart >= 0:
                 # SUMO reports no time loss for a vehicle that is in the middle of a teleport.
                 lost = max(0.0, vehicles.getTimeLoss(name))
-                yield name, self._trip(depart, late, now - depart - lost)
+                entered = depart - self._begin
+                trip = Trip(
+                    due=entered - late,
+                    entered=max(0.0, entered),
+                    finished=NEVER,
+                    free_flow=now - depart - lost,
+                    stops=int(vehicles.getParameter(name, "device.tripinfo.waitingCount")),
+                    type=kind,
+                )
+                yield name, trip
             elif late > 0:
-                yield name, Trip(now - late - self._begin, NEVER, NEVER, 0.0)
-
-    def _trip(self, depart: float, late: float, free_flow: float) -> Trip:
-        entered = depart - self._begin
-        return Trip(entered - late, max(0.0, entered), NEVER, free_flow)
+                yield name, Trip(now - late - self._begin, NEVER, NEVER, 0.0, stops=0, type=kind)
 
 
 def incidents() -> dict[str, int]:

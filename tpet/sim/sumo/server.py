@@ -107,7 +107,7 @@ class Served:
                 return
             for pipe in self._pipes:
                 os.dup2(ours.fileno(), pipe.fileno())
-        self.simulation.drop_journal()
+        self.simulation.drop_records()
         blocked = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])  # to leave no folder
         copy_open_files(Path(folder))
         signal.pthread_sigmask(signal.SIG_SETMASK, blocked)

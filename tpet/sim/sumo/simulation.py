@@ -1,9 +1,8 @@
 """One episode in libsumo. It runs in a process of its own, which ends with it."""
 
+import math
 from collections.abc import Iterator
-from io import BytesIO
 from itertools import chain, compress, islice, repeat
-from math import fsum
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +10,17 @@ import libsumo
 import numpy as np
 
 from tpet.control.entities import KIND_NUMBERS
-from tpet.control.records import NONE
+from tpet.control.records import NONE, STOPPED_SPEED
 from tpet.scenario.sumo.tools import CONFIG_FILE
 from tpet.scenario.weather import Weather
 from tpet.sim.polling import PolledJournal
 from tpet.sim.simulator import NEVER, Positions, Stops, Trips
-from tpet.sim.sumo.ledger import Numbering, SumoLedger, Trip, incidents
+from tpet.sim.sumo.ledger import Numbering, SumoLedger, incidents
 from tpet.sim.sumo.lights import Lights
+from tpet.sim.sumo.tracing import Tracer
 from tpet.sim.sumo.weather import WeatherEffect
 from tpet.sim.sumo.wire import EpisodeSetup
+from tpet.sim.traces import Traces
 from tpet.sim.tracker import Tracker
 
 TRIP_OUTPUT = "trips.xml"
@@ -41,24 +42,6 @@ class VehicleKinds(dict[str, int]):
         return self[name]
 
 
-class RunningLedger(SumoLedger):
-    """Parses each ended trip once, since the delay so far may be asked for at every decision."""
-
-    def __init__(self, trip_output: Path, begin: float) -> None:
-        super().__init__(trip_output, begin)
-        self._unread = self._trip_output
-        self._known: dict[str, Trip] = {}
-
-    def _ended(self) -> Iterator[tuple[str, Trip]]:
-        _, first, rest = self._unread.read().partition(b"<tripinfo ")
-        self._trip_output = BytesIO(b"<tripinfos>" + first + rest)  # type: ignore[assignment]
-        self._known.update(super()._ended())
-        return iter(self._known.items())
-
-    def close(self) -> None:
-        self._unread.close()
-
-
 class Simulation:
     """Loads the episode's files from the current folder."""
 
@@ -68,7 +51,7 @@ class Simulation:
         control, network = setup.control, setup.network
         self.control, self.time = control, 0
         self._begin = libsumo.simulation.getTime()
-        self._ledger, self._lights = RunningLedger(Path(TRIP_OUTPUT), self._begin), Lights(control)
+        self._ledger, self._lights = SumoLedger(Path(TRIP_OUTPUT), self._begin), Lights(control)
         is_fair = setup.weather == Weather()
         self._weather = None if is_fair else WeatherEffect(setup.weather, setup.type_mixes)
         numbers = Numbering()
@@ -79,6 +62,8 @@ class Simulation:
         self._kinds = VehicleKinds()
         self._on_road: list[str] = []
         self._journal: PolledJournal | None = None
+        self._tracer: Tracer | None = None
+        self._kerb_seconds = 0
 
     def advance(self, seconds: int) -> None:
         for _ in range(seconds):
@@ -90,6 +75,9 @@ class Simulation:
             self._lights.follow_unguarded()
             self._ledger.note_teleports()
             self._tracker.update(self.time, chain(self._vehicles(), self._pedestrians()))
+            if self._tracer:
+                self._tracer.note_vehicles(self.time, self._on_road)
+                self._tracer.note_pedestrians(self.time)
             if self._journal:
                 queues = {lane: self._first_wait(lane) for lane in self._tracker.standing_lanes()}
                 self._journal.note_second(self.time - 1, self.lights(), queues)
@@ -116,7 +104,9 @@ class Simulation:
         for name in libsumo.person.getIDList() if self._crossings else ():
             lane = self._crossings.get(libsumo.person.getNextEdge(name))
             if lane is not None:
-                yield -1 - self._people[name], lane, 0.0, libsumo.person.getSpeed(name)
+                speed = libsumo.person.getSpeed(name)
+                self._kerb_seconds += speed < STOPPED_SPEED
+                yield -1 - self._people[name], lane, 0.0, speed
 
     def read(self) -> Any:
         lanes = self.control.layout.lanes
@@ -136,27 +126,48 @@ class Simulation:
     def keep_journal(self) -> None:
         self._journal = PolledJournal(self.control.layout)
 
-    def drop_journal(self) -> None:
-        self._journal = None
+    def drop_records(self) -> None:
+        self._journal = self._tracer = None
 
     def take_journal(self) -> Any:
         assert self._journal
         return self._journal.take_entries()
 
+    def keep_traces(self) -> None:
+        self._tracer = Tracer(self._crossings)
+
+    def traces(self) -> Traces:
+        assert self._tracer
+        return self._tracer.traces(self._ledger.trips())
+
     def stops(self) -> Stops:
         return self._tracker.stops()
 
     def lost_time(self) -> float:
-        return fsum(
+        return math.fsum(
             (self.time if trip.finished == NEVER else trip.finished) - trip.due - trip.free_flow
             for trip in self._ledger.trips().values()
         )
 
     def trips(self) -> Trips:
-        table = np.array(list(self._ledger.trips().values())).reshape(-1, len(Trip._fields))
-        due, entered, finished, free_flow = table.T
-        visits, longest_stop = self._tracker.visits(), self._tracker.longest_stop
-        return Trips(due, entered, finished, free_flow, visits, longest_stop, incidents())
+        trips = self._ledger.trips().values()
+        due, entered, finished, free_flow = np.array([each[:4] for each in trips]).reshape(-1, 4).T
+        classes = {
+            name: libsumo.vehicletype.getVehicleClass(name) for name in {t.type for t in trips}
+        }
+        return Trips(
+            due=due,
+            entered=entered,
+            finished=finished,
+            free_flow=free_flow,
+            visits=self._tracker.visits(),
+            longest_stop=self._tracker.longest_stop,
+            stops=sum(each.stops for each in trips),
+            incidents=incidents(),
+            kinds=np.array([KIND_NUMBERS.get(classes[each.type], 0) for each in trips], int),
+            pedestrians=len(self._people),
+            kerb_seconds=self._kerb_seconds,
+        )
 
     def trip_names(self) -> list[str]:
         return list(self._ledger.trips())

@@ -23,6 +23,7 @@ from tpet.sim.jit import dtype_of
 from tpet.sim.simulator import Positions, Stops, Trips
 from tpet.sim.sumo.launching import start_episode_process
 from tpet.sim.sumo.wire import ControlState, EpisodeSetup, Pipes, pipes_on, send
+from tpet.sim.traces import Traces
 
 if TYPE_CHECKING:
     from tpet.sim.sumo.server import Served
@@ -102,6 +103,12 @@ class SumoSimulator:
 
     def take_journal(self) -> Any:
         return self._call("take_journal")
+
+    def keep_traces(self) -> None:
+        self._call("keep_traces")
+
+    def traces(self) -> Traces:
+        return cast(Traces, self._call("traces"))
 
     def stops(self) -> Stops:
         return self._stops

@@ -1,0 +1,44 @@
+"""Results by movement and by phase, as tables."""
+
+from collections.abc import Sequence
+from dataclasses import astuple, fields
+from typing import Any
+
+from tpet.episode.phase_times import PhaseResult
+from tpet.episode.study import MovementResult
+from tpet.report.tables import Table
+from tpet.report.text import csv_text
+
+
+def cell(value: float | None, form: str = ".1f") -> str:
+    return "-" if value is None else format(value, form)
+
+
+def results_csv(record: Any, results: Sequence[Any]) -> str:
+    return csv_text([field.name for field in fields(record)], map(astuple, results))
+
+
+def movements_table(results: Sequence[MovementResult]) -> Table:
+    header = "signal", "approach", "movement", "volume", "delay", "LOS", "stops", "queue_95"
+    rows = [
+        [
+            *(each.signal, each.approach, each.name, str(each.volume), cell(each.delay)),
+            *(each.level_of_service or "-", cell(each.stops, ".2f"), str(each.queue_95)),
+        ]
+        for each in results
+    ]
+    notes = ["Delay, in seconds, and stops are for each vehicle. LOS is the level of service."]
+    return Table("Results by movement", header, rows, notes)
+
+
+def phases_table(results: Sequence[PhaseResult]) -> Table:
+    header = "signal", "phase", "served", "skipped", "green", "shortest", "mean", "longest"
+    rows = [
+        [
+            *(each.signal, f"{each.phase}: {each.movements}", str(each.served), str(each.skipped)),
+            *(f"{each.green_share:.0%}", cell(each.shortest_green, "d"), cell(each.mean_green)),
+            cell(each.longest_green, "d"),
+        ]
+        for each in results
+    ]
+    return Table("Green times, in seconds", header, rows)
