@@ -27,7 +27,10 @@ class PhaseResult:
 
 
 def phase_results(
-    signal: Signal, movements: Sequence[SignalMovement], changes: Sequence[tuple[int, str]], end: int
+    signal: Signal,
+    movements: Sequence[SignalMovement],
+    changes: Sequence[tuple[int, str]],
+    end: int,
 ) -> Iterator[PhaseResult]:
     """`changes` holds the second in which each of the signal's lights began to show."""
     read = phase_reader(signal)

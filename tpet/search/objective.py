@@ -12,7 +12,8 @@ SMALLEST_REFERENCE = 0.1  # keeps a share finite where the reference has no cost
 
 def mean_metrics(episodes: Sequence[Metrics]) -> Metrics:
     """Average the figures. The time taken is left out, so that equal runs store equal records."""
-    means = {name: fmean(getattr(each, name) for each in episodes) for name in METRICS}
+    found = {n: [v for e in episodes if not math.isnan(v := getattr(e, n))] for n in METRICS}
+    means = {name: fmean(values) for name, values in found.items() if values}
     kinds = sorted({kind for each in episodes for kind in each.incidents})
     incidents = {kind: fmean(each.incidents.get(kind, 0) for each in episodes) for kind in kinds}
     return Metrics(**means, incidents=incidents, audit=None)
