@@ -13,6 +13,13 @@ def no_provider_variables(monkeypatch):
             monkeypatch.delenv(name)
 
 
+@pytest.fixture(autouse=True, scope="session")
+def own_baseline_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TPET_BASELINE_CACHE", str(tmp_path_factory.mktemp("baselines")))
+        yield
+
+
 def pytest_addoption(parser):
     # A test that needs an extra or the data skips without it, and never just checks less.
     parser.addoption(

@@ -11,6 +11,7 @@ class Backend:
     generator: str = "tpet.scenario.cityflow.generating:generate_cityflow"
     check: str | None = None  # a function that refuses if the simulator is not installed
     episodes_per_generation: int  # a search's budget, by default
+    baseline_episodes: int = 40  # for tuning each baseline, by default
     in_process: bool = False  # it neither crashes nor hangs, so it needs no worker
     can_fork: bool = False
     changes_lanes: bool = True
@@ -21,6 +22,7 @@ BACKENDS = {
     "builtin": Backend(
         simulator="tpet.sim.builtin.simulator:BuiltinSimulator",
         episodes_per_generation=500,
+        baseline_episodes=120,
         in_process=True,
         can_fork=True,
         changes_lanes=False,

@@ -29,11 +29,12 @@ def test_the_baselines_as_json_and_csv(capsys):
     done = run_tpet(capsys, "compare", "single", *SMALL, "--samples", 2, "--json", "--csv", "c.csv")
     rows = {row["policy"]: row for row in json.loads(done.out)["rows"]}
     assert rows.keys() >= {"max-pressure", "fixed-time", "random", "file-plan"}
-    assert [name for name, row in rows.items() if not row["guarded"]] == ["file-plan"]
+    assert [name for name, row in rows.items() if not row["guarded"]] == ["file-plan", "tuned-plan"]
     assert rows["fixed-time"]["delay"] == tpet.evaluate("single", "fixed-time", duration=120).delay
     assert rows["fixed-time"]["delay_sd"] > 0
     written = list(csv.DictReader(Path("c.csv").read_text().splitlines()))
-    assert written == [{key: str(value) for key, value in row.items()} for row in rows.values()]
+    cells = [{k: "" if v is None else str(v) for k, v in row.items()} for row in rows.values()]
+    assert written == cells
 
 
 def test_equal_names_are_told_apart_and_repeats_run_once(capsys):

@@ -6,8 +6,8 @@ from graphlib import TopologicalSorter
 from support.data import REPOSITORY
 
 LAYERS = (
-    "control", "scenario", "sim", "audit", "policy", "episode", "pool", "caf", "llm", "archive",
-    "search", "rl", "report", "experiments", "api", "cli",
+    "control", "scenario", "sim", "audit", "policy", "episode", "pool", "baselines", "caf", "llm",
+    "archive", "search", "rl", "report", "experiments", "api", "cli",
 )  # fmt: skip
 
 

@@ -36,7 +36,7 @@ def test_a_poor_search_ends_with_what_ships_and_says_that_it_added_nothing(tmp_p
     assert gain.baseline not in SHIPPED
     assert gain.resampled > 0.1
     ((_, words),) = verdict_tables(run.verdict)
-    assert added.untouched <= 0
+    assert added.resampled <= 0
     assert "The search added nothing" in words
     assert run.verdict.rows[0].policy == "winner"
     page = evolution_page(Story(run), [])
@@ -48,10 +48,13 @@ def test_a_poor_search_ends_with_what_ships_and_says_that_it_added_nothing(tmp_p
 
 @pytest.mark.parametrize(
     ("untouched", "ending"),
-    [(0.0, "its best starting policy, mine."), (-0.04, "the winner's delay is 4.0% higher.")],
+    [
+        (0.0, "its best starting policy, mine."),
+        (-0.04, "On the untouched demand it is 4.0% higher."),
+    ],
 )
 def test_a_gap_between_starting_policies_is_not_laid_to_the_search(untouched, ending):
-    figures = {"untouched": untouched, "resampled": -0.01, "margin": 0.02}
+    figures = {"untouched": untouched, "resampled": untouched / 4, "margin": 0.02}
     gain = Gain(scenario="grid", is_test=False, baseline="start: mine", **figures)
     words = added_sentence(gain, {"delay": 1}, is_unchanged=True)
     assert words.startswith("The search added nothing") and words.endswith(ending)

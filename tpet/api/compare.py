@@ -9,7 +9,8 @@ from tpet.api.settings import EVOLVE_KEYS, CompareSettings
 from tpet.api.sources import PolicySource, labelled_controllers, labelled_scenarios, path_of
 from tpet.api.timing import RulesChooser
 from tpet.archive.outputs import check_csv_output, write_output
-from tpet.episode.baselines import baseline_controllers
+from tpet.baselines.tuner import Tuner
+from tpet.episode.baselines import baseline_controllers, untuned_baselines
 from tpet.episode.comparison import Row
 from tpet.episode.controllers import Controller, own_rules
 from tpet.episode.evaluator import Evaluator
@@ -63,7 +64,7 @@ def compare(
             if repr(rules) not in evaluators:
                 evaluators[repr(rules)] = Evaluator(list(loaded.values()), rules, backend)
             evaluator = evaluators[repr(rules)]
-            for policy, controller in (group or _baselines(evaluator, number)).items():
+            for policy, controller in (group or _baselines(evaluator, number, chosen)).items():
                 evaluator.check(number, controller.mode)
                 entries.append(Contender(evaluator, number, controller, (label, policy)))
     rows = _play(entries, chosen)
@@ -91,12 +92,18 @@ def _by_rules(
 
 def _play(entries: list[Contender], chosen: CompareSettings) -> list[Row]:
     samples = sample_numbers("reporting", chosen.samples, "comparison")
+    objective, episodes = chosen.tuning.objective, chosen.tuning.baseline_episodes
     rows: dict[int, Row] = {}
     for evaluator in dict.fromkeys(entry.evaluator for entry in entries):
         with open_pool(evaluator, chosen.pool.workers, chosen.pool.scheduler) as pool:
+            tuner = Tuner(evaluator=evaluator, pool=pool, objective=objective, episodes=episodes)
             started = {
                 place: start_row(
-                    evaluator, pool, entry.controller, scenario=entry.scenario, samples=samples
+                    evaluator,
+                    pool,
+                    tuner.ready(entry.scenario, entry.controller),
+                    scenario=entry.scenario,
+                    samples=samples,
                 )
                 for place, entry in enumerate(entries)
                 if entry.evaluator is evaluator
@@ -108,7 +115,11 @@ def _play(entries: list[Contender], chosen: CompareSettings) -> list[Row]:
     ]
 
 
-def _baselines(evaluator: Evaluator, scenario: int) -> dict[str, Controller]:
+def _baselines(
+    evaluator: Evaluator, scenario: int, chosen: CompareSettings
+) -> dict[str, Controller]:
     found = baseline_controllers(evaluator.backends[scenario], classic_sources())
+    if chosen.tuning.baseline_episodes != 0:
+        found += untuned_baselines(evaluator.rules)
     has_choices = evaluator.has_choices(scenario)
     return {each.name: each for each in found if has_choices or each.mode == "file-plan"}

@@ -5,6 +5,7 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any, Unpack
 
+from tpet.api.baselines import made_ready
 from tpet.api.keywords import EvaluateKeywords
 from tpet.api.settings import EVOLVE_KEYS, EvaluateSettings
 from tpet.api.sources import PolicySource, as_controller, path_of
@@ -61,6 +62,7 @@ def evaluate(
     rules = RulesChooser(chosen.given).rules_for(controller.name, own_rules(controller), loaded)
     evaluator = Evaluator([loaded], rules, episode.backend)
     evaluator.check(0, controller.mode)
+    controller = made_ready(evaluator, controller, chosen)
     try:
         if chosen.by_movement or any(getattr(chosen, name) for name in FIRST_COLUMNS):
             figures = _recorded(evaluator, controller, chosen)

@@ -48,6 +48,8 @@ class WorkersKeywords(TypedDict, total=False):
 class CompareKeywords(EpisodeKeywords, WorkersKeywords, total=False):
     config: str | PathLike[str] | None
     facts: str | PathLike[str] | None
+    objective: Mapping[str, float]
+    baseline_episodes: int | None
     samples: int
     csv: str | PathLike[str] | None
 
@@ -95,6 +97,10 @@ class EnvironmentKeywords(TrainingTrafficKeywords, total=False):
 class EvaluateKeywords(EpisodeKeywords, total=False):
     config: str | PathLike[str] | None
     facts: str | PathLike[str] | None
+    objective: Mapping[str, float]
+    baseline_episodes: int | None
+    save_plan: str | PathLike[str] | Iterable[str | PathLike[str]]
+    workers: int | None
     trips: str | PathLike[str] | None
     changes: str | PathLike[str] | None
     movements: str | PathLike[str] | None
@@ -111,6 +117,7 @@ class SearchKeywords(TypedDict, total=False):
     episodes: int | None
     samples: int | None
     objective: Mapping[str, float]
+    baseline_episodes: int | None
     tuning: bool
     ssa: bool
     caf: bool
@@ -178,6 +185,7 @@ class ReproduceKeywords(
     episodes: int | None
     samples: int | None
     objective: Mapping[str, float]
+    baseline_episodes: int | None
     tuning: bool
     counterfactual: bool
     backend: str | None

@@ -9,7 +9,7 @@ from tpet.episode.settings import EpisodeSettings, PolicyFileSettings
 from tpet.errors import InputError
 from tpet.pool.settings import Workers
 from tpet.scenario.settings import Conditions, Rules
-from tpet.search.settings import EvolveSettings
+from tpet.search.settings import EvolveSettings, SearchSettings
 from tpet.settings import (
     CommandSettings,
     FileSettings,
@@ -34,7 +34,16 @@ class CheckSettings(FileSettings):
 
 
 @settings_group("Options")
-class EvaluateSettings(PolicyFileSettings, CheckSettings):
+class ScoreSettings(PolicyFileSettings, CheckSettings):
+    tuning: SearchSettings = group(SearchSettings(), only=("objective", "baseline_episodes"))
+
+
+@settings_group("Options")
+class EvaluateSettings(ScoreSettings):
+    save_plan: tuple[Path, ...] = setting(
+        (), "Write tuned-plan to a .csv timing sheet, or an .xml SUMO program.", metavar="FILE"
+    )
+    pool: Workers = group(Workers(), only=("workers",))
     trips: Path | None = setting(None, "Write each trip to this CSV file.")
     changes: Path | None = setting(None, "Write each change of the lights to this CSV file.")
     movements: Path | None = setting(
@@ -45,7 +54,7 @@ class EvaluateSettings(PolicyFileSettings, CheckSettings):
 
 
 @settings_group("Options")
-class CompareSettings(PolicyFileSettings, CheckSettings):
+class CompareSettings(ScoreSettings):
     samples: Annotated[int, Interval(ge=0, le=10_000)] = setting(
         5, "Resamplings of the demand, for the spread."
     )

@@ -9,7 +9,7 @@ from tpet.cli.terminal import say, show_table
 from tpet.episode.metrics import measured
 from tpet.errors import TpetError
 from tpet.report.tables import Table, figure
-from tpet.report.verdict import NO_WINNER, verdict_tables
+from tpet.report.verdict import NO_WINNER, overall_sentences, verdict_tables
 from tpet.search.run import REPORT, Run
 
 STATUSES = get_args(Status)
@@ -43,6 +43,8 @@ def _show_verdict(run: Run) -> None:
         say()
         show_table(table)
         say(sentence, "bold")
+    if overall := overall_sentences(verdict):
+        say("\n".join(["", *overall]), "bold")
     for note in verdict.notes:
         say(note)
 

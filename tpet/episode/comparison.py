@@ -4,6 +4,7 @@ import statistics
 from dataclasses import dataclass
 
 from tpet.episode.metrics import Metrics, spread_of
+from tpet.scenario.retiming import Retiming
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,7 @@ class Row:
     guarded: bool
     untouched: Metrics  # on the demand as the files give it
     resampled: tuple[Metrics, ...] = ()  # on samples of the same trips
+    retiming: Retiming | None = None  # of a tuned baseline
 
     @property
     def episodes(self) -> tuple[Metrics, ...]:

@@ -10,6 +10,7 @@ from tpet.episode.observation import Observation, live_control, readings_of
 from tpet.episode.scorer import ConfinedScorer
 from tpet.episode.settings import EpisodeSettings
 from tpet.policy.check import Policy
+from tpet.scenario.retiming import Retiming
 from tpet.scenario.settings import Mode, Rules
 
 
@@ -25,7 +26,7 @@ class Controller(Protocol):
         """What tables call it."""
 
     @property
-    def mode(self) -> Mode:
+    def mode(self) -> Mode | Retiming:
         """Who sets the lights. By default the guard does, from the scores."""
         return "guarded"
 
@@ -38,6 +39,8 @@ class Controller(Protocol):
 
 
 def is_guarded(controller: Controller) -> bool:
+    if isinstance(controller.mode, Retiming):
+        return controller.mode.runner == "guard"
     return controller.mode not in ("file-plan", "actuated")
 
 
@@ -49,10 +52,10 @@ def own_rules(controller: Controller) -> Rules | None:
 
 @dataclass(frozen=True)
 class OwnProgram:
-    """Leaves every signal to the network's own plan, or to the simulator's actuated control."""
+    """Leaves every signal to a plan, or to the simulator's actuated control."""
 
     name: str
-    mode: Mode
+    mode: Mode | Retiming
 
     def start(self, observation: Observation, seed: int) -> None:
         return None
@@ -77,7 +80,7 @@ class RandomChoice:
 class PolicyController:
     name: str
     policy: Policy
-    mode: Mode = "guarded"
+    mode: Mode | Retiming = "guarded"
     made_under: EpisodeSettings | None = field(default=None, compare=False)
 
     def start(self, observation: Observation, seed: int) -> ConfinedScorer:

@@ -14,9 +14,11 @@ from tpet.control.layout import Layout
 from tpet.episode.controllers import Controller
 from tpet.episode.episode import Episode, Observer
 from tpet.episode.metrics import Metrics
+from tpet.episode.retimed import retimed_layout
 from tpet.errors import InputError
 from tpet.policy.sandbox.cores import staying_on_this_core
 from tpet.scenario.base import Scenario
+from tpet.scenario.retiming import Retiming
 from tpet.scenario.settings import Mode, Rules
 from tpet.sim.backends import choose_backend, open_simulator
 from tpet.sim.compiled_control import Control
@@ -60,14 +62,19 @@ class Evaluator:
     def traits(self, scenario: int) -> Backend:
         return BACKENDS[self.backends[scenario]]
 
-    def control(self, scenario: int, mode: Mode = "guarded") -> Control:
+    def control(self, scenario: int, mode: Mode | Retiming = "guarded") -> Control:
         """Return a fresh guard and senses."""
+        if isinstance(mode, Retiming):
+            guarded = self.control(scenario).layout
+            return Control(retimed_layout(self.scenarios[scenario], guarded, mode))
         if (scenario, mode) not in self._controls:
             layout = self.scenarios[scenario].layout(self.rules, mode)
             self._controls[scenario, mode] = Control(layout)
         return self._controls[scenario, mode].copy()
 
-    def rulebook(self, scenario: int, mode: Mode) -> Rulebook:
+    def rulebook(self, scenario: int, mode: Mode | Retiming) -> Rulebook:
+        if isinstance(mode, Retiming):  # whoever runs its lights, it owes all that a policy does
+            mode = "guarded"
         if (scenario, mode) not in self._rulebooks:
             plans, layout = plans_of(self.scenarios[scenario]), self.control(scenario, mode).layout
             self._rulebooks[scenario, mode] = Rulebook(plans, self.rules, layout)
@@ -76,7 +83,7 @@ class Evaluator:
     def has_choices(self, scenario: int) -> bool:
         return bool(self.control(scenario).phase_counts.any())
 
-    def check(self, scenario: int, mode: Mode = "guarded") -> None:
+    def check(self, scenario: int, mode: Mode | Retiming = "guarded") -> None:
         """Before any episode: refuse what cannot run, and say how the rules were applied."""
         name, layout = self.scenarios[scenario].name, self.control(scenario, mode).layout
         if mode != "file-plan":
@@ -86,7 +93,7 @@ class Evaluator:
                 self._said.add(note)
                 logging.getLogger(__name__).warning("%s", note)
 
-    def simulator(self, traffic: Traffic, mode: Mode = "guarded") -> Simulator:
+    def simulator(self, traffic: Traffic, mode: Mode | Retiming = "guarded") -> Simulator:
         """Start a simulation, which the caller must close."""
         number = traffic.scenario
         control = self.control(number, mode)

@@ -7,6 +7,7 @@ from tpet.episode.controllers import Controller, is_guarded
 from tpet.episode.evaluator import Evaluator, Traffic, play_audited
 from tpet.errors import PolicyError
 from tpet.pool.jobs import Pool
+from tpet.scenario.retiming import Retiming
 
 
 def start_row(
@@ -36,6 +37,7 @@ def start_row(
             guarded=is_guarded(controller),
             untouched=untouched,
             resampled=tuple(resampled),
+            retiming=controller.mode if isinstance(controller.mode, Retiming) else None,
         )
 
     return row

@@ -1,7 +1,7 @@
 """Tables as plain text cells, which the terminal and the page each lay out in their own way."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from tpet.episode.comparison import Row
@@ -39,6 +39,16 @@ def setting_of(scenario: str, protocol: str, backend: str) -> str:
 def incident_notes(policy: str, metrics: Metrics) -> list[str]:
     found = [f"{kind.replace('_', ' ')} {n:g}" for kind, n in metrics.incidents.items() if n]
     return [f"{policy}: {', '.join(found)}"] if found else []
+
+
+def tuning_notes(rows: Sequence[Row]) -> Iterator[str]:
+    """Say what tuning chose, where a baseline's name does not."""
+    tuned = {row.policy: row.retiming for row in rows if row.retiming}
+    if rules := [f"{name} {each.interval} s" for name, each in tuned.items() if not each.signals]:
+        yield f"Best intervals: {', '.join(rules)}."
+    for name, each in tuned.items():
+        if each.runner in ("actuated", "delay_based"):
+            yield f"{name} is SUMO's own {each.runner} controller."
 
 
 def by_scenario(rows: Sequence[Row]) -> list[list[Row]]:
@@ -79,6 +89,7 @@ def comparison_table(rows: Sequence[Row], lead: str = "delay") -> Table:
         notes.append(f"resampled: mean ± SD of {lead} on {samples} samples of the same trips.")
     if not all(row.guarded for row in rows):
         notes.append(UNGUARDED)
+    notes += tuning_notes(rows)
     notes += [note for row in rows for note in incident_notes(row.policy, row.untouched)]
     notes += audit_notes({row.policy: row.episodes for row in rows})
     header = ["policy", *SHOWN, "resampled"] if samples else ["policy", *SHOWN]

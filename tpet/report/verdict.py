@@ -1,59 +1,103 @@
 """A run's verdict in words."""
 
-from collections.abc import Mapping
-from itertools import zip_longest
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
 
-from tpet.archive.records import Gain, Verdict
-from tpet.report.tables import Table, by_scenario, comparison_table
+from tpet.archive.records import Gain, UnservedPhase, Verdict
+from tpet.episode.metrics import METRICS
+from tpet.report.tables import Table, by_scenario, comparison_table, figure
 from tpet.search.plan import UNCHANGED, start_label
 
 NO_WINNER = "Nothing was evolved: no reply gave a valid policy that acts unlike the seeds."
+OWN_PLAN, BEST_BASELINE = "your own plan", "the best baseline"
+BEST_START = "the best policy that the search started from"
+SHOWN_SIGNALS = 4
 
 
 def objective_name(objective: Mapping[str, float]) -> str:
     return next(iter(objective)) if len(objective) == 1 else f"mix of {', '.join(objective)}"
 
 
+def _change(gain: float) -> str:
+    return f"{abs(gain):.1%} {'higher' if gain < 0 else 'lower'}"
+
+
+def answer(rival: str, gain: Gain, objective: Mapping[str, float]) -> str:
+    low, high = gain.resampled - gain.margin, gain.resampled + gain.margin
+    return (
+        f"Against {rival}: {objective_name(objective)} is {_change(gain.resampled)}, which is "
+        f"{'within' if gain.within_noise else 'more than'} noise (95% interval for the gain: "
+        f"{low:z.1%} to {high:z.1%}). On the untouched demand it is {_change(gain.untouched)}."
+    )
+
+
 def gain_sentence(gain: Gain, objective: Mapping[str, float]) -> str:
     place = f"{gain.scenario} (other traffic)" if gain.is_test else gain.scenario
-    outcome = "beats" if gain.untouched > 0 else "did not beat"
-    change = f"{abs(gain.untouched):.1%} {'lower' if gain.untouched > 0 else 'higher'}"
-    return (
-        f"On {place} it {outcome} the best baseline, {gain.baseline}: its "
-        f"{objective_name(objective)} is {change}. On resampled trips the gain is "
-        f"{gain.resampled:.1%} ± {gain.margin:.1%}"
-        f"{', which is within noise' if gain.within_noise else ''}."
-    )
+    return answer(f"{BEST_BASELINE} on {place}, {gain.baseline}", gain, objective)
 
 
 def added_sentence(gain: Gain, objective: Mapping[str, float], is_unchanged: bool) -> str:
     start = gain.baseline.removeprefix(start_label(""))
     # A gap between two starting policies is not the search's doing.
-    if is_unchanged and gain.untouched < 0:
-        return (
-            f"The search added nothing to its starting policies. Here another, {start}, does "
-            f"better: the winner's {objective_name(objective)} is {-gain.untouched:.1%} higher."
-        )
+    if is_unchanged and gain.resampled < 0:
+        against = answer(f"another of them, {start}", gain, objective)
+        return f"The search added nothing to its starting policies. {against}"
     if is_unchanged or gain.untouched == gain.resampled == gain.margin == 0:
         return f"The search added nothing to its best starting policy, {start}."
-    change = f"{abs(gain.untouched):.1%} {'lower' if gain.untouched > 0 else 'higher'}"
-    return (
-        f"What the search added to its best starting policy, {start}: "
-        f"{objective_name(objective)} is {change}, and on resampled trips the gain is "
-        f"{gain.resampled:.1%} ± {gain.margin:.1%}"
-        f"{', which is within noise' if gain.within_noise else ''}."
-    )
+    return answer(f"{BEST_START}, {start}", gain, objective)
+
+
+def setback_sentences(gain: Gain, rival: str) -> Iterator[str]:
+    if worse := [
+        f"{METRICS[name].meaning} ({name}) is {figure(name, each.own)} against "
+        f"{figure(name, each.rival)}"
+        for each in gain.setbacks
+        if (name := each.metric) in METRICS
+    ]:
+        yield f"Worse than under {rival}, by more than noise: {'; '.join(worse)}."
+
+
+def unserved_sentences(phases: Sequence[UnservedPhase]) -> Iterator[str]:
+    signals = [
+        f"at {signal}, {' and '.join(f'phase {each.phase} [{each.movements}]' for each in own)}"
+        for signal, own in groupby(phases, key=lambda each: each.signal)
+    ]
+    if signals:
+        others = len(signals) - SHOWN_SIGNALS
+        more = f"; and at {others} more signal(s)" if others > 0 else ""
+        yield (
+            f"Never served on the untouched demand: {'; '.join(signals[:SHOWN_SIGNALS])}{more}. "
+            "To serve every phase, use --keep-order or never_skip."
+        )
+
+
+def verdict_sentences(verdict: Verdict, scenario: int) -> list[str]:
+    """Return one scenario's three answers, then what got worse and what is never served."""
+    objective, gain = verdict.objective, verdict.gains[scenario]
+    # A run that an earlier version stored has only the second answer.
+    plan, added = (each[scenario : scenario + 1] for each in (verdict.over_plan, verdict.added))
+    is_unchanged = verdict.rows[0].policy == UNCHANGED
+    return [
+        *(answer(OWN_PLAN, each, objective) for each in plan),
+        gain_sentence(gain, objective),
+        *(added_sentence(each, objective, is_unchanged) for each in added),
+        *(words for each in plan for words in setback_sentences(each, OWN_PLAN)),
+        *(() if gain in plan else setback_sentences(gain, gain.baseline)),
+        *unserved_sentences([each for each in verdict.unserved if each.scenario == scenario]),
+    ]
+
+
+def overall_sentences(verdict: Verdict) -> list[str]:
+    """Return the three answers over all the scenarios, if there are several."""
+    rivals = OWN_PLAN, f"{BEST_BASELINE} of each", BEST_START
+    answers = [answer(*each, verdict.objective) for each in zip(rivals, verdict.overall)]
+    return [f"On average over the {len(verdict.gains)} scenarios:", *answers] if answers else []
 
 
 def verdict_tables(verdict: Verdict) -> list[tuple[Table, str]]:
-    """Return a table and its words for each scenario."""
-    objective = verdict.objective
-    lead, found = max(objective, key=objective.__getitem__), []
-    for rows, gain, added in zip_longest(by_scenario(verdict.rows), verdict.gains, verdict.added):
-        words = gain_sentence(gain, objective)
-        if added == gain:
-            words += " That is also the best policy that the search started from."
-        elif added:
-            words += f" {added_sentence(added, objective, rows[0].policy == UNCHANGED)}"
-        found.append((comparison_table(rows, lead), words))
-    return found
+    """Return a table and its words for each scenario, a sentence or two to a line."""
+    lead = max(verdict.objective, key=verdict.objective.__getitem__)
+    return [
+        (comparison_table(rows, lead), "\n".join(verdict_sentences(verdict, number)))
+        for number, rows in enumerate(by_scenario(verdict.rows))
+    ]

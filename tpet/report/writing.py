@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tpet.archive.outputs import check_replaceable, write_output
+from tpet.baselines.tuner import tuned_controller
 from tpet.episode.baselines import SOURCELESS
 from tpet.episode.controllers import PolicyController
 from tpet.errors import TpetError
@@ -14,6 +15,7 @@ from tpet.report.filming import FilmLimits, film_pair
 from tpet.report.page import evolution_page, training_page
 from tpet.report.scene import Scene, scene_of
 from tpet.report.story import Story
+from tpet.report.tables import by_scenario
 from tpet.rl.run import Training
 from tpet.search.plan import start_label
 from tpet.search.run import Run
@@ -47,7 +49,10 @@ def _scenes(run: Run, story: Story) -> Iterator[Scene]:
     for number, (kept, rival) in enumerate(zip((*plan.scenarios, *plan.tests), rivals)):
         try:
             own = PolicyController(f"candidate {leader.id}", check_policy(leader.source))
-            other = SOURCELESS.get(rival) or PolicyController(rival, check_policy(sources[rival]))
+            rows = by_scenario(story.verdict.rows)[number] if story.verdict else []
+            tuned = {r.policy: tuned_controller(r.policy, r.retiming) for r in rows if r.retiming}
+            known = SOURCELESS | tuned
+            other = known.get(rival) or PolicyController(rival, check_policy(sources[rival]))
             footage = run_job(run.evaluator(number), film_pair, own, other, limits=limits)
             yield scene_of(kept.name, footage)
         except TpetError as error:

@@ -53,6 +53,11 @@ class SearchSettings:
     objective: Annotated[dict[str, Positive], MinLen(1)] = setting(
         {"delay": 1.0}, "What to lower.", choices=COSTS, noun="metric", metavar="METRIC=WEIGHT,..."
     )
+    baseline_episodes: Annotated[int, Interval(ge=0, le=1_000_000)] | None = setting(
+        None,
+        "Episodes for tuning each tuned baseline on each scenario. 0 leaves them out.",
+        unset="to suit the backend, and an evolution's budget",
+    )
     tuning: bool = setting(True, "Fit constants with CMA-ES.")
     ssa: bool = setting(True, "Offer all the facts, and not just raw readings.")
     caf: bool = setting(True, "Criticise each policy.")

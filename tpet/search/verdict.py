@@ -1,98 +1,56 @@
 """Choose the winner on samples that did not train it, and report it on others again."""
 
-import statistics
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 
-from tpet.archive.records import Candidate, Gain, Verdict
-from tpet.episode.baselines import baseline_controllers
+from tpet.archive.records import Candidate, UnservedPhase, Verdict
+from tpet.baselines.tuner import Tuner
+from tpet.episode.baselines import baseline_controllers, untuned_baselines
 from tpet.episode.comparison import Row
-from tpet.episode.controllers import PolicyController
-from tpet.episode.metrics import Metrics
+from tpet.episode.controllers import Controller, PolicyController
+from tpet.episode.evaluator import Evaluator, Traffic, play
+from tpet.episode.recording import LightsRecorder, phases_of
 from tpet.episode.samples import sample_numbers
 from tpet.errors import InputError, PolicyError
 from tpet.policy.check import Policy, check_policy
 from tpet.pool.rows import start_row
 from tpet.search.context import Context, results
-from tpet.search.objective import best_of, fitness
+from tpet.search.finals import Finals
+from tpet.search.finals import trade_off_costs as trade_off_costs
+from tpet.search.gains import gain_over, mean_gain, strongest
 from tpet.search.plan import EVOLVED, UNCHANGED, start_label
-from tpet.search.selection import merit, trade_off_front
 
-CLEAR_LEAD = 2  # standard errors
-FINALISTS = 6
-USUAL_TRADE_OFF = ("delay", "max_wait")
-# Student's t for a two-sided 95% interval, by degrees of freedom. It is cautious between entries.
-T_VALUES = {1: 12.71, 2: 4.30, 3: 3.18, 4: 2.78, 5: 2.57, 6: 2.45, 8: 2.31, 11: 2.20, 20: 2.09}
-
-
-def trade_off_costs(objective: Mapping[str, float]) -> list[str]:
-    """Return the objective's costs. A single one is traded against the longest wait, or delay."""
-    return list(dict.fromkeys([*objective, *reversed(USUAL_TRADE_OFF)]))[: max(2, len(objective))]
+OWN_PLAN = "file-plan"
+# The shares of a search's episodes that tuning one baseline gets.
+LEAST_SHARE, MOST_SHARE = 1 / 25, 1 / 4
 
 
 def reach_verdict(context: Context, reference: Policy) -> Verdict:
-    plan, objective = context.plan, context.plan.settings.objective
-    candidates = context.store.candidates()
-    finalists = _finalists(context, candidates)
     context.say("choosing the winner on fresh samples")
-    traffic = context.traffic("choosing", plan.final_samples)
-    references = context.start_episodes(reference, traffic)
-    started = [context.start_episodes(each.source, traffic) for each in finalists]
-    played: dict[int, list[Metrics]] = {}
-    notes = []
-    for finalist, episodes in zip(finalists, started):
+    notes: list[str] = []
+    finals, starts = Finals(context, reference, notes), _starts(context)
+    verdict = Verdict(None, context.plan.settings.objective)
+    for winner in finals.in_order():
+        name = EVOLVED if winner.is_evolved else UNCHANGED
+        controller = PolicyController(name, check_policy(winner.source))
         try:
-            played[finalist.id] = results(episodes)
+            groups = _compare(context, controller, starts, notes)
         except PolicyError as error:
-            notes.append(f"Candidate {finalist.id} failed on fresh samples: {error}")
-    spent = sum(each.episodes for each in context.store.generations())
-    spent += len(traffic) * (1 + len(finalists))
-    front = tuple(trade_off_front(candidates, trade_off_costs(objective)))
-    shipped, starts = set(map(start_label, plan.shipped)), _starts(context)
-    for winner in _in_order(objective, candidates, played, results(references)):
-        try:
-            rows = _compare(context, candidates[winner], starts, notes)
-        except PolicyError as error:
-            notes.append(f"Candidate {winner} was the best, but is withdrawn: {error}")
+            notes.append(f"Candidate {winner.id} was the best, but is withdrawn: {error}")
             continue
-        table = tuple(row for group in rows for row in group)
-        tested = len(plan.scenarios)
-        gains, added = [], []
-        for number, (own, *others) in enumerate(rows):
-            baselines = [row for row in others if row.policy not in shipped]
-            gains.append(_gain(objective, own, baselines, is_test=number >= tested))
-            begun = [row for row in others if row.policy in starts]
-            added.append(_gain(objective, own, begun, is_test=number >= tested))
-        spent += len(table) * (1 + plan.final_samples)
-        return Verdict(
-            winner,
-            objective,
-            rows=table,
-            gains=tuple(gains),
-            added=tuple(added),
-            front=front,
-            episodes=spent,
-            notes=tuple(notes),
+        verdict = _answered(context, winner, groups, starts)
+        searches = [context.pool.submit(unserved_phases, controller, n) for n in range(len(groups))]
+        verdict = replace(
+            verdict,
+            front=finals.front(),
+            standings=finals.standings(),
+            descents=finals.descents(winner),
+            unserved=tuple(phase for found in results(searches) for phase in found),
         )
-    return Verdict(None, objective, episodes=spent, notes=tuple(notes))
-
-
-def _in_order(
-    objective: Mapping[str, float],
-    candidates: Sequence[Candidate],
-    played: Mapping[int, list[Metrics]],
-    references: list[Metrics],
-) -> list[int]:
-    """Rank the finalists. To displace a starting policy, a lead must be clear of the noise."""
-    scores = {number: fitness(objective, each, references) for number, each in played.items()}
-    if given := [number for number in played if not candidates[number].is_evolved]:
-        holder = played[min(given, key=scores.__getitem__)]
-        for number in played.keys() - given:
-            gaps = [
-                fitness(objective, [own], [reference]) - fitness(objective, [other], [reference])
-                for own, other, reference in zip(played[number], holder, references)
-            ]
-            scores[number] += CLEAR_LEAD * statistics.stdev(gaps) / len(gaps) ** 0.5
-    return sorted(scores, key=lambda number: merit(scores[number], candidates[number]))
+        break
+    spent = finals.episodes + sum(each.episodes for each in context.store.generations())
+    spent += sum(len(row.episodes) for row in verdict.rows)
+    return replace(verdict, episodes=spent, notes=tuple(notes))
 
 
 def _starts(context: Context) -> dict[str, str]:
@@ -105,42 +63,45 @@ def _starts(context: Context) -> dict[str, str]:
     }
 
 
-def _finalists(context: Context, candidates: Sequence[Candidate]) -> list[Candidate]:
-    """Return the latest survivors that the run wrote itself, or failing those its best attempts.
-
-    With them stand the best policies that it was given, so that it ends with no less.
-    """
-    latest_first = context.store.generations()[::-1]
-    numbers = [*latest_first[0].survivors, *(each.survivors[0] for each in latest_first)]
-    attempts = [candidates[g.best_new] for g in latest_first if g.best_new is not None]
-    numbers += [each.id for each in sorted(attempts, key=lambda each: each.fitness or 0)]
-    evolved = [candidates[n] for n in dict.fromkeys(numbers) if candidates[n].is_evolved]
-    given = [candidates[n] for n in latest_first[-1].survivors if candidates[n].operator == "start"]
-    has_twins = any(each.is_evolved and each.status == "duplicate" for each in candidates)
-    if not (evolved or (has_twins and context.plan.shipped)):
-        return []  # a proposer that wrote nothing usable must not pass for one that worked
-    return evolved[: min(FINALISTS, 2 + context.plan.training_samples)] + given
+def _tuning_budget(context: Context, scenario: int) -> int:
+    """A long search meets baselines that were tuned for longer, and a tiny one stays tiny."""
+    plan = context.plan
+    if plan.settings.baseline_episodes is not None:
+        return plan.settings.baseline_episodes
+    episodes = plan.episodes_per_generation * plan.settings.generations / len(plan.scenarios)
+    usual = context.evaluator.traits(scenario).baseline_episodes
+    return round(max(1, LEAST_SHARE * episodes, min(usual, MOST_SHARE * episodes)))
 
 
 def _compare(
-    context: Context, winner: Candidate, starts: dict[str, str], notes: list[str]
+    context: Context, winner: Controller, starts: dict[str, str], notes: list[str]
 ) -> list[list[Row]]:
-    """Return, for each scenario, the winner's row and then the baselines'."""
-    context.say("comparing the winner with the baselines")
+    """Return, for each scenario, the winner's row and then its rivals'."""
     plan, evaluator = context.plan, context.evaluator
-    name = EVOLVED if winner.is_evolved else UNCHANGED
-    chosen = PolicyController(name, check_policy(winner.source))
-    sources = plan.baselines | starts
     samples = sample_numbers("reporting", plan.final_samples, plan.settings.seed)
     groups = []
     for number, backend in enumerate(evaluator.backends):
-        rivals = chosen, *baseline_controllers(backend, sources)
-        own, *others = (
-            start_row(evaluator, context.pool, each, scenario=number, samples=samples)
-            for each in rivals
+        tuner = Tuner(
+            evaluator=evaluator,
+            pool=context.pool,
+            objective=plan.settings.objective,
+            episodes=_tuning_budget(context, number),
+            say=context.say,
         )
-        groups.append([own()])
-        for row in others:
+        rivals = baseline_controllers(backend, plan.baselines | starts)
+        rivals += untuned_baselines(plan.rules) if tuner.episodes else []
+        waiting = [start_row(evaluator, context.pool, winner, scenario=number, samples=samples)]
+        for rival in rivals:
+            try:
+                ready = tuner.ready(number, rival)
+                waiting += [
+                    start_row(evaluator, context.pool, ready, scenario=number, samples=samples)
+                ]
+            except InputError as error:
+                notes.append(f"{rival.name} is left out: {error}")
+        context.say("comparing the winner with the baselines")
+        groups.append([waiting[0]()])
+        for row in waiting[1:]:
             try:
                 groups[-1].append(row())
             except InputError as error:
@@ -148,21 +109,45 @@ def _compare(
     return groups
 
 
-def _gain(
-    objective: Mapping[str, float], winner: Row, rivals: Sequence[Row], is_test: bool
-) -> Gain:
-    baselines = {row.policy: row for row in rivals}
-    best = baselines[best_of(objective, {name: [row.untouched] for name, row in baselines.items()})]
-    untouched = 1 - fitness(objective, [winner.untouched], [best.untouched])
-    rival = baselines[best_of(objective, {name: row.resampled for name, row in baselines.items()})]
-    gains = [1 - fitness(objective, [a], [b]) for a, b in zip(winner.resampled, rival.resampled)]
-    t_value = T_VALUES[max(freedom for freedom in T_VALUES if freedom < len(gains))]
-    margin = t_value * statistics.stdev(gains) / len(gains) ** 0.5
-    return Gain(
-        scenario=winner.scenario,
-        is_test=is_test,
-        baseline=best.policy,
-        untouched=untouched,
-        resampled=statistics.fmean(gains),
-        margin=margin,
+def _answered(
+    context: Context, winner: Candidate, groups: Sequence[Sequence[Row]], starts: dict[str, str]
+) -> Verdict:
+    """Compare with the network's own plan, the best baseline and the best starting policy."""
+    objective, trained = context.plan.settings.objective, len(context.plan.scenarios)
+    everyone = {row.policy for rows in groups for row in rows[1:]}
+    baselines = everyone - (starts.keys() - context.plan.baselines.keys())
+    answers, overall = [], []
+    for names in {OWN_PLAN}, baselines, starts.keys():
+        fields = [[row for row in rows[1:] if row.policy in names] for rows in groups]
+        pairs = [
+            (rows[0], strongest(objective, rows[0], field))
+            for rows, field in zip(groups, fields)
+            if all(fields)
+        ]
+        answers.append(
+            tuple(gain_over(objective, *pair, is_test=n >= trained) for n, pair in enumerate(pairs))
+        )
+        overall += [mean_gain(objective, pairs)] if len(pairs) > 1 else []
+    return Verdict(
+        winner.id,
+        objective,
+        rows=tuple(row for rows in groups for row in rows),
+        over_plan=answers[0],
+        gains=answers[1],
+        added=answers[2],
+        overall=tuple(overall) if all(answers) else (),
     )
+
+
+def unserved_phases(
+    evaluator: Evaluator, controller: Controller, scenario: int
+) -> list[UnservedPhase]:
+    """A job."""
+    lights, place = LightsRecorder(), evaluator.scenarios[scenario]
+    play(evaluator, controller, Traffic(scenario), observers=[lights])
+    layout = evaluator.control(scenario).layout
+    return [
+        UnservedPhase(scenario, each.signal, each.phase, each.movements)
+        for each in phases_of(layout, place.streets(), lights.changes, place.duration)
+        if not each.served
+    ]

@@ -5,7 +5,7 @@ import math
 from collections import deque
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
-from xml.etree.ElementTree import Element
+from xml.etree.ElementTree import Element, SubElement
 
 from tpet.control.flatten import hold_after
 from tpet.control.layout import Green, Link, gives_way, has_priority, right_of_way
@@ -29,6 +29,8 @@ STOP_THEN_GO = "s"
 SHORTEST_GREEN = 4.0
 WALKING_SPEED = 1.2  # metres a second, as signal timing manuals assume
 ACTUATED_MAX_GREEN = 50  # what netconvert gives the actuated programs that it builds
+# Without it SUMO ignores the loop on a lane whose links are not all green, or that must give way.
+JAM_DETECTION = {"jam-threshold": 5.0}
 
 
 class Program:
@@ -58,6 +60,9 @@ class Program:
         order = [green.lights for green in greens]
         logic = copy.deepcopy(self._logic)
         logic.attrib |= {"type": "actuated", "programID": "tpet-actuated"}
+        for key, value in JAM_DETECTION.items():
+            if logic.find(f"param[@key='{key}']") is None:
+                SubElement(logic, "param", key=key, value=str(value))
         elements, rows = logic.findall("phase"), {row.file_index: row for row in self._rows}
         for (_, before), (place, lights) in pairwise([self.plan.greens[-1], *self.plan.greens]):
             green = self.plan.rows[place]

@@ -78,10 +78,17 @@ class SumoScenario:
             files |= self.demand.sample(random, self.duration)
             options["seed"] = str(random.integers(2**31))
         if isinstance(layout, ActuatedLayout):
-            files[ACTUATED_FILE] = layout.programs
-            earlier = options.get("additional-files")
-            options["additional-files"] = ",".join(filter(None, [earlier, ACTUATED_FILE]))
+            files[ACTUATED_FILE], options = layout.programs, _with_programs(options)
         return files | {CONFIG_FILE: config_bytes(options)}
+
+    def detector_warnings(self, layout: Layout) -> list[str]:
+        """Return what SUMO says of the detectors, if it is to run actuated programs of ours."""
+        if not isinstance(layout, ActuatedLayout) or b'type="actuated"' not in layout.programs:
+            return []
+        options = _with_programs(self.adjusted_options) | {"end": str(self.begin)}
+        options |= {"route-files": "", "no-warnings": "false", "aggregate-warnings": "-1"}
+        warnings = run_sumo(self.episode_files(layout, None), config_bytes(options))
+        return [each for each in dict.fromkeys(warnings) if "actuated tlLogic" in each]
 
     def rehearse(self) -> None:
         files = self.episode_files(None, None) | self.demand.every_trip(self.duration)
@@ -106,6 +113,11 @@ class SumoScenario:
 
     def warnings(self) -> list[str]:
         return self.notes + program_warnings(self.programs)
+
+
+def _with_programs(options: dict[str, str]) -> dict[str, str]:
+    earlier = options.get("additional-files")
+    return options | {"additional-files": ",".join(filter(None, [earlier, ACTUATED_FILE]))}
 
 
 def _unpacked(files: dict[str, bytes]) -> dict[str, bytes]:
