@@ -1,6 +1,9 @@
 """Compiled code gives the same scores as plain Python, to the last bit, or the same error."""
 
+import math
+import random
 import textwrap
+from pathlib import Path
 
 import pytest
 from support.programs import random_program
@@ -10,6 +13,9 @@ from tpet.policy.check import check_policy
 from tpet.policy.compiler import native
 from tpet.policy.constants import Constants
 from tpet.policy.sandbox.loaded import LoadedPolicy
+from tpet.policy.sandbox.parent import why_not_compiled
+
+NATURAL = Path(__file__).with_name("natural")
 
 
 def program(body):
@@ -34,6 +40,54 @@ COMPILED = [
     "sum(junction.lanes[n].queue for s in phase.services for n in s.lane.phases[:1])",
     "sum({l.index: l.queue for l in junction.lanes if phase.index in l.phases}.values())",
     "len(junction.lanes if phase.is_current else [])",
+    "round(phase.arrival_rate, 1) + round(phase.index, ndigits=2) + round(max(0, phase.queue), 0)",
+    "(round(math.inf, 2) > 0) + round(1e300, 20) / 1e300 + round(2.675, 2) + round(0.125, 2)",
+    "([phase.queue] == [0]) + 2 * ([phase.index, 1] < [2]) + 4 * ([] == [1][: phase.index])",
+    "max((l.queue, [v.speed for v in l.vehicles], l.index) for l in junction.lanes)[2]",
+    "sorted([(p.queue, (p.index,) * p.index) for p in junction.phases])[1][1] >= (1, 1)",
+    "sum([x == [1] for x in (None, [1], [2, 3])]) + ((0, None) < (1, None))",
+    "max(d := {p.index: p.queue for p in junction.phases}, key=d.get) + max([1, 2], key=[2].count)",
+    "(1 << phase.index | 5) & ~2 + (-77 >> phase.index) + (phase.is_current & phase.is_legal)",
+    "sum(map(abs, filter(None, [phase.pressure, 0]))) + max(*(1, phase.queue))",
+    "next((l.index for l in junction.lanes if l.queue > phase.index), -1)",
+    "math.isclose(phase.queue, 1, rel_tol=0.5) + math.isclose(math.inf, 1e300, abs_tol=math.inf)",
+    """
+    a, *middle, y, z = [*range(phase.index), 7, *junction.lanes[0].phases, 8, 9]
+    assert y == 8, "of course"
+    return a + 10 * sum(middle) + 100 * y + 1000 * z
+    """,
+    """
+    mine, some = {s.lane.index for s in phase.services}, {9, 3, 1, 3.0, 0}
+    mine.discard(1)
+    twin = mine.copy()
+    twin |= {11}
+    found = [*(some | twin), *(some & mine), *(some - mine)]
+    return sum(n * each for n, each in enumerate(found)) + len(mine)
+    """,
+    """
+    table = dict([(1, 2), (3, 4)])
+    table.update({5: phase.queue})
+    found = table.pop(1) + table.pop(9, 0) + table.setdefault(3, 7) + table.setdefault(8, 1)
+    twin = dict(table)
+    table.clear()
+    return found + sum(n * k * v for n, (k, v) in enumerate(twin.items())) + len(table)
+    """,
+    """
+    state = {"cost": 0, "path": [phase.index], "best": None}
+    twin, alias = state.copy(), state
+    alias["cost"] += 0.5
+    twin["path"].append(3)
+    twin["best"] = phase
+    return state["cost"] + 2 * twin["cost"] + sum(state["path"]) + twin["best"].queue
+    """,
+    """
+    TURNS = {"left", "mixed"}
+    ZEROS = [0.0] * 3
+    def score(phase, junction):
+        own = ZEROS.copy()
+        own[0] += sum(lane.turn in TURNS for lane in junction.lanes)
+        return sum(own + ZEROS)
+    """,
     """
     best = None
     for lane in junction.lanes:
@@ -138,6 +192,17 @@ def test_this_runs_wholly_as_machine_code(body):
         ("x = None if phase.index else 1\nreturn x + 1", "TypeError"),
         ("if phase.index:\n    return 1", "not NoneType"),
         ("d = {0: 0}\nfor k in d:\n    d[k + 1] = 0\nreturn 0", "RuntimeError"),
+        ("d = {0: 0}\nfor k in d:\n    d[k + 1] = d.pop(k)\nreturn 0", "RuntimeError"),
+        ("s = {0}\nfor k in s:\n    s.remove(k)\n    s.add(k + 1)\nreturn 0", "RuntimeError"),
+        ("{1, 2}[0]", "TypeError"),
+        ("len(list(reversed({1, 2})))", "TypeError"),
+        ("phase.queue & 1", "TypeError"),
+        ("1 << phase.index - 1", "ValueError"),
+        ("round(1.5, phase.queue)", "TypeError"),
+        ("[None, 1] < [phase.index]", "TypeError"),
+        ("next(p.queue for p in junction.phases if p.index > 99)", "StopIteration"),
+        ("a, *b, c = [1]\nreturn 0", "ValueError"),
+        ("assert phase.index < 2\nreturn 0", "AssertionError"),
         ("x = [2, 1]\nx.sort(key=lambda k: k / len(x))\nreturn 0", "ZeroDivisionError"),
         (
             "def remember(j): return [0] * 9\ndef score(p, j): return j.memory[0]",
@@ -159,6 +224,7 @@ def test_a_policy_fails_alike(body, error):
         "math.inf - math.inf in [1]",
         "def down(n): return n and down(n - 1)\ndef score(phase, junction): return down(300)",
         "max((0, p) for p in junction.phases)[1].index",
+        "round(1234.5 * phase.index, -2)",
     ],
 )
 def test_what_machine_code_cannot_hold_is_left_to_python(body):
@@ -170,21 +236,50 @@ def test_what_machine_code_cannot_hold_is_left_to_python(body):
 @pytest.mark.parametrize(
     ("body", "obstacle"),
     [
-        ("round(phase.arrival_rate, 1)", "at line 3 round is not compiled"),
-        ("math.copysign(1, 0 * -phase.index)", "copysign is not compiled"),
+        ("math.copysign(1, 0 * -phase.index)", "at line 3 math.copysign is not compiled"),
         ("g = (p.queue for p in junction.phases)\nreturn sum(g) + sum(g)", "wrap it in list"),
         ("len([1, 'a'])", "both a number and text"),
-        ("[phase.queue] == [0]", "compare their items"),
+        ("[phase.queue] == (0,)", "compare their items"),
+        (
+            "def add(x, to=[]):\n    to.append(x)\n    return len(to)\nreturn add(1) + add(2)",
+            "vary",
+        ),
+        (
+            "def go(f, n):\n    return go(lambda: n, n - 1) if n else f()\nreturn go(lambda: 0, 3)",
+            "its own inner functions",
+        ),
     ],
 )
 def test_what_cannot_be_compiled_still_runs(body, obstacle):
     ran = run(program(body))
     assert obstacle in ran.obstacle and isinstance(ran.result, list)
+    assert why_not_compiled(check_policy(program("0"))) == ""
+    assert why_not_compiled(check_policy(program(body))) == ran.obstacle
 
 
 def test_a_slow_policy_is_told_why_it_was_not_compiled(short_allowance):
-    ran = run(program("while round(phase.queue, 1) >= 0:\n    pass\nreturn 0"))
-    assert "ran out of time" in ran.result and "line 3 round is not compiled" in ran.result
+    ran = run(program("while math.hypot(phase.queue, 1) >= 0:\n    pass\nreturn 0"))
+    assert "ran out of time" in ran.result and "line 3 math.hypot is not compiled" in ran.result
+
+
+@pytest.mark.parametrize("path", sorted(NATURAL.iterdir()), ids=lambda path: path.stem)
+def test_a_program_written_with_no_thought_of_the_compiler_is_compiled(path):
+    source = path.read_text()
+    plain = run(source, compiling=False).result
+    assert len(set(plain)) > 1 and isinstance(plain, list)
+    assert run(source) == Ran(plain, obstacle="", retries=0)
+
+
+@pytest.mark.parametrize("digits", [0, 1, 2, 3, 6, 9])
+def test_rounding_is_pythons_own_beside_each_tie(sandbox, digits):
+    chance = random.Random(digits)
+    ties = [
+        (chance.randint(-(10**n), 10**n) + 0.5) / 10**digits for n in range(15) for _ in range(40)
+    ]
+    values = [*ties, *(math.nextafter(x, way) for x in ties for way in (-math.inf, math.inf))]
+    sandbox.take(f"def score(phase, junction):\n    return round(phase.queue, {digits})")
+    assert sandbox.scores(values) == [round(value, digits) for value in values]
+    assert sandbox.is_compiled and not sandbox.retries
 
 
 @pytest.mark.parametrize("seed", range(25))

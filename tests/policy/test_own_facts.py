@@ -128,3 +128,12 @@ def test_a_policy_cannot_replace_a_built_in_that_a_fact_uses(folder):
     (folder.parent / "clash.py").write_text(f"def sum(items):\n    return 0\n{READER}")
     with pytest.raises(tpet.InputError, match="near needs the built-in sum"):
         delay("clash.py", facts="facts")
+
+
+@pytest.mark.parametrize(
+    "namesake", ["def near(x):\n    return x", "def near(lane):\n    return 1", "near = 1"]
+)
+def test_a_name_that_hides_a_fact_is_called_that(folder, namesake):
+    (folder.parent / "clash.py").write_text(f"{READER}{namesake}\n")
+    with pytest.raises(tpet.InputError, match=r"line 5: .* `near` hides the fact phase\.near"):
+        delay("clash.py", facts="facts")

@@ -29,6 +29,11 @@ def body(*lines):
         body("λ = 0.5", "return λ * phase.queue"),
         "W: float = 2\ndef half(x: float, by=2) -> float:\n    return x / by\n" + SCORE,
         SCORE.replace("\n", "\r\n"),
+        "from __future__ import annotations\nimport typing\n" + SCORE,
+        "def score(phase: Phase, junction: 'J') -> float | None:\n    return phase.queue",
+        "import math\nA = -float('inf')\nB = math.log(2)\n" + body("return max(A, B)"),
+        "W = [1, 2]\nL = {0: 1}\n" + body("x = [0]", "x[0] = W[1] + L.get(0)", "return sum(x)"),
+        body("for n in{1, 2}: pass", "return len({(a := 1) for _ in {n}})"),
     ],
 )
 def test_ordinary_policies_pass_and_run(source):
@@ -62,7 +67,10 @@ def test_ordinary_policies_pass_and_run(source):
         (body("return phase.queue ^ 2"), "write ** for a power"),
         (body("return f'{phase}'"), "a policy makes no text"),
         (body("yield 1"), "use arithmetic, `if`, loops and math"),
-        (body("return sum({1.0, 2.0})"), "use a tuple"),
+        ("W = [[1]]\n" + SCORE, "use a tuple"),
+        ("W = [1]\n" + body("w = W", "return 0"), "line 3: this could change the constant W"),
+        ("W = sorted((1, 2))\n" + SCORE, "must be written out"),
+        ("from typing import (\nAny)\ndef f(x: Any[\n1]): pass\n" + body("return Any"), "line 6"),
         ("class A: pass\n" + SCORE, "write only constants and `import math`"),
         ("@abs\n" + SCORE, "no decorator"),
         ("def choose(phase, junction):\n    return 1", "no `def score(phase, junction):`"),
@@ -89,6 +97,21 @@ def test_a_refusal_says_what_to_write(source, advice):
         "SEEN = {}\n" + body("for SEEN[1] in (1,): pass", "return 0"),
         "SEEN = {}\n" + body("SEEN.update({1: 1})", "return 0"),
         "SEEN = {}\n" + body("seen = SEEN", "seen |= {1: 1}", "return 0"),
+        "SEEN = {}\n" + body("return SEEN.setdefault(1, phase.queue)"),
+        "SEEN = {1: 1}\n" + body("dict.clear(SEEN)", "return 0"),
+        "SEEN = {1: []}\n" + body("SEEN[1].append(1)", "return 0"),
+        "SEEN = {1}\n" + body("SEEN.add(2)", "return 0"),
+        "SEEN = set()\n" + body("seen = SEEN", "seen -= seen", "return 0"),
+        "SEEN = (set(),)\n" + body("SEEN[0].add(2)", "return 0"),
+        "SEEN = [[]] * 2\n" + body("SEEN[0].append(1)", "return 0"),
+        "SEEN = []\nALL = (SEEN,)\n" + body("ALL[0].append(1)", "return 0"),
+        "SEEN = ALSO = []\n" + body("ALSO.append(1)", "return 0"),
+        "SEEN = []\n" + body("max(SEEN, SEEN).append(1)", "return 0"),
+        "SEEN = []\n" + body("sum((), start=SEEN).append(1)", "return 0"),
+        "SEEN = []\ndef len(x):\n    x.append(1)\n" + body("return len(SEEN)"),
+        "def float():\n    return []\nSEEN = float()\n" + SCORE,
+        "MAKE = list\nSEEN = MAKE()\n" + SCORE,
+        "TICKS = map(abs, (1, 2))\n" + body("return next(TICKS)"),
         "SEEN = {1: 1}\n" + body("return SEEN.pop(1, 0)"),
         "TAKE = {1: 1}.pop\n" + body("return TAKE(1, 0)"),
         "def mark(seen={}):\n    seen[1] = 1\n" + SCORE,
@@ -109,9 +132,16 @@ def test_no_way_of_keeping_state_passes(source):
         check_policy(source)
 
 
+def test_a_set_keeps_the_order_in_which_it_was_filled():
+    first = body(
+        "names = {'low', 'high', 'moderate', 'critical'}", "return list(names)[0] == 'low'"
+    )
+    assert set(run(first).result) == set(run(first, compiling=False).result) == {1.0}
+
+
 def test_the_whole_vocabulary_passes():
     names = [f"phase.{name}" for name in PHASE_FACTS] + [f"junction.{n}" for n in JUNCTION_FACTS]
-    names += [f"math.{name}" for name in allowed.MATH] + list(allowed.BUILTINS)
+    names += [f"math.{name}" for name in allowed.MATH] + list(allowed.ALL_BUILTINS)
     policy = check_policy("import math\n" + body(f"return len(({', '.join(names)}))"))
     assert set(policy.phase_facts) == set(PHASE_FACTS)
     assert set(policy.junction_facts) == set(JUNCTION_FACTS)

@@ -22,6 +22,7 @@ OF_ONE = (
     "abs({})", "-{}", "int({})", "float({})", "round({})", "math.floor({})", "math.ceil({})",
     "math.sqrt(abs({}))", "math.tanh({})", "math.log(1 + abs({}))", "math.exp(-abs({}))",
     "({} ** 2)", "(abs({}) ** 0.5)", "math.log({} + 30, 2)", "bool({})",
+    "round({}, 2)", "(int({}) & 5)",
 )  # fmt: skip
 HEAD = "import math\nWEIGHT = 0.37\nCOUNT = 3\nTABLE = (2, 0.5, -1.5)\n"
 
@@ -68,6 +69,8 @@ class Writer:
             lambda: f"{number()} {order()} {number()}",
             lambda: f"{number()} {order()} {number()} {order()} {number()}",
             lambda: f"({number()}, {number()}) {order()} ({number()}, {number()})",
+            lambda: f"{self.items(known, 0)} {order()} [1, {number()}]",
+            lambda: f"{number()} in set({self.items(known, 0)}) - {{{number()}}}",
             lambda: f"not ({number()} {pick(['and', 'or'])} {pick(TESTS)})",
             lambda: f"{number()} {pick(['in', 'not in'])} {pick(['items', 'TABLE', 'range(3)'])}",
         ])()  # fmt: skip

@@ -4,7 +4,15 @@ import builtins
 import math
 import sys
 from collections import namedtuple
-from collections.abc import Callable, Iterable, Mapping, MutableSequence, Sequence
+from collections.abc import (
+    Callable,
+    Iterable,
+    Iterator,
+    Mapping,
+    MutableSequence,
+    MutableSet,
+    Sequence,
+)
 from contextlib import suppress
 from functools import reduce
 from itertools import repeat
@@ -27,12 +35,41 @@ class OwnFact(NamedTuple):
     takes_junction: bool
 
 
+class OrderedSet(MutableSet[Any]):
+    """A policy's `set`. Python's own could give its items in another order in each process."""
+
+    def __init__(self, items: Iterable[Any] = (), /) -> None:
+        self._items = dict.fromkeys(items)
+
+    def __contains__(self, item: object) -> bool:
+        return item in self._items
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._items)
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def add(self, item: Any, /) -> None:
+        self._items[item] = None
+
+    def discard(self, item: Any, /) -> None:
+        self._items.pop(item, None)
+
+    def update(self, items: Iterable[Any], /) -> None:
+        for item in items:
+            self.add(item)
+
+    def copy(self) -> "OrderedSet":
+        return OrderedSet(self)
+
+
 def policy_globals(names: Iterable[str]) -> dict[str, Any]:
     """Return a namespace with only these built-ins, and `math` to import."""
     available = {name: getattr(builtins, name) for name in names}
     if sys.version_info >= (3, 12):  # where `sum` rounds otherwise, which could change a choice
         available["sum"] = lambda items, /, start=0: reduce(add, items, start)
-    return {"__builtins__": available | {"__import__": lambda *_: math}}
+    return {"__builtins__": available | {"set": OrderedSet, "__import__": lambda *_: math}}
 
 
 def decoded(fact: Fact, column: Iterable[float], tables: Mapping[str, Any]) -> Iterable[Any]:
@@ -89,7 +126,8 @@ class Scorer:
             memory[:] = checked_memory(self._remember(self.deciding))
             junction = junction._replace(memory=tuple(memory))
         self.deciding = junction
-        scores = list(map(self._score, junction.phases, repeat(junction)))
+        # Not `map`, which would take a policy's StopIteration for the end of the phases.
+        scores = [self._score(phase, junction) for phase in junction.phases]
         check_scores(scores)
         return scores
 

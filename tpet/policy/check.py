@@ -9,6 +9,9 @@ from tpet.control.scoring import OwnFact
 from tpet.control.vocabulary import JUNCTION_FACTS, PHASE_FACTS, Fact
 from tpet.errors import PolicyError, nearest
 from tpet.policy import allowed
+from tpet.policy.allowed import refuse
+from tpet.policy.state_check import check_constants, name_bound_by
+from tpet.policy.tidying import tidied
 from tpet.syntax import parse
 
 MAX_CHARACTERS = 20_000
@@ -61,12 +64,15 @@ def check_policy(source: str, raw_only: bool = False) -> Policy:
     """Return the policy, or raise PolicyError. With `raw_only`, it may read no SSA facts."""
     source = source.replace("\r\n", "\n").replace("\r", "\n")
     tree = parse_policy(source)
+    if (tidy := tidied(source, tree)) != source:
+        source, tree = tidy, parse_policy(tidy)
     _check_module(tree)
     nodes = list(ast.walk(tree))
     checker = _Checker(nodes, offered(raw_only), own_facts_in(tree))
     for node in nodes:
         checker.check(node)
-    _check_state(tree, checker)
+    check_constants(tree)
+    _check_memory(tree, checker)
     own = tuple(fact for fact in checker.own_facts if fact.name in checker.read[fact.entity])
     return Policy(source, _reached(checker.read), own)
 
@@ -97,10 +103,6 @@ def _reached(read: dict[str, set[str]]) -> dict[str, tuple[str, ...]]:
     return {entity: tuple(sorted(reached[entity])) for entity in ENTITIES if entity in reached}
 
 
-def _refuse(node: ast.AST, message: str) -> PolicyError:
-    return PolicyError(f"line {getattr(node, 'lineno', 1)}: {message}")
-
-
 def parse_policy(source: str) -> ast.Module:
     if len(source) > MAX_CHARACTERS:
         raise PolicyError(f"the source is over {MAX_CHARACTERS:,} characters; write a shorter one.")
@@ -113,22 +115,13 @@ def parse_policy(source: str) -> ast.Module:
     return tree
 
 
-def _check_constant(value: ast.AST) -> None:
-    if not all(isinstance(node, allowed.CONSTANT_NODES) for node in ast.walk(value)):
-        raise _refuse(
-            value,
-            "a constant or default must be a number, text, tuple or dict, written out. "
-            "Use a tuple for a list, and compute anything else inside score.",
-        )
-
-
-def _check_annotations(statement: ast.stmt) -> None:
+def _check_no_walrus(statement: ast.stmt) -> None:
     """Outside a function's body, := would make a variable that outlives each call."""
     for part in ast.iter_child_nodes(statement):
         if not isinstance(part, ast.stmt):
             for node in ast.walk(part):
                 if isinstance(node, ast.NamedExpr):
-                    raise _refuse(node, f"use := only inside a function: {allowed.NO_MEMORY}.")
+                    raise refuse(node, f"use := only inside a function: {allowed.NO_MEMORY}.")
 
 
 def _check_module(tree: ast.Module) -> None:
@@ -137,29 +130,20 @@ def _check_module(tree: ast.Module) -> None:
         match node:
             case ast.FunctionDef(name="score"):
                 score = node
-            case ast.Assign(value=value) | ast.AnnAssign(value=ast.expr() as value):
-                _check_constant(value)
+            case ast.Assign() | ast.AnnAssign(value=ast.expr()):
+                pass
             case ast.FunctionDef() | ast.Import() | ast.ImportFrom() | ast.Expr(ast.Constant()):
                 pass
             case _:
-                raise _refuse(node, "outside functions, write only constants and `import math`.")
-        _check_annotations(node)
+                raise refuse(node, "outside functions, write only constants and `import math`.")
+        _check_no_walrus(node)
     if score is None:
         raise PolicyError("there is no `def score(phase, junction):` at the top level.")
     if len(score.args.posonlyargs + score.args.args) != 2:
-        raise _refuse(score, "score takes exactly two arguments: def score(phase, junction).")
+        raise refuse(score, "score takes exactly two arguments: def score(phase, junction).")
 
 
-def _check_state(tree: ast.Module, checker: "_Checker") -> None:
-    """Only `junction.memory` may outlive a call."""
-    outside: list[ast.AST] = [node for node in tree.body if not isinstance(node, ast.FunctionDef)]
-    outside += [node.args for node in tree.body if isinstance(node, ast.FunctionDef)]
-    if checker.change and any(isinstance(n, ast.Dict) for each in outside for n in ast.walk(each)):
-        raise _refuse(
-            checker.change,
-            "a policy that changes items may have no dict as a constant or a default: write that "
-            f"dict inside a function, since {allowed.NO_MEMORY}.",
-        )
+def _check_memory(tree: ast.Module, checker: "_Checker") -> None:
     if "memory" in checker.read["junction"]:
         found = [n for n in tree.body if isinstance(n, ast.FunctionDef) and n.name == "remember"]
         if not found or len(found[-1].args.posonlyargs + found[-1].args.args) != 1:
@@ -176,34 +160,23 @@ class _Checker:
         for each in self.own_facts:
             facts[each.entity][each.name] = Fact(each.name, "")
         self.read: dict[str, set[str]] = {entity: set() for entity in facts}
-        self.change: ast.AST | None = None  # the first that could alter a dict
-        self._defined = set(allowed.BUILTINS)
-        self._membership_sets: set[ast.AST] = set()
-        for node in nodes:
-            match node:
-                case ast.Name(id=name, ctx=ast.Store()) | ast.arg(arg=name) | ast.FunctionDef(name):
-                    self._defined.add(name)
-                case ast.alias():
-                    self._defined.add(node.asname or node.name)
-                case ast.Compare(ops=[ast.In() | ast.NotIn()]):
-                    self._membership_sets.add(node.comparators[0])
+        imported = {node.asname or node.name for node in nodes if isinstance(node, ast.alias)}
+        self._defined = {*allowed.ALL_BUILTINS, *imported, *map(name_bound_by, nodes)}
 
     def check(self, node: ast.AST) -> None:
         for child in ast.iter_child_nodes(node):
             if not isinstance(child, allowed.NODES):
                 instead = allowed.INSTEAD.get(type(child), "use arithmetic, `if`, loops and math")
                 place = child if hasattr(child, "lineno") else node
-                raise _refuse(place, f"{type(child).__name__} is not allowed: {instead}.")
+                raise refuse(place, f"{type(child).__name__} is not allowed: {instead}.")
         match node:
             case ast.Attribute(ctx=ast.Store()) | ast.Subscript(
                 ast.Attribute() | ast.Name("phase" | "junction"), ctx=ast.Store()
             ):
-                raise _refuse(node, f"assign only to names and their items: {allowed.NO_MEMORY}.")
-            case ast.Subscript(ctx=ast.Store()):
-                self.change = self.change or node
+                raise refuse(node, f"assign only to names and their items: {allowed.NO_MEMORY}.")
             case ast.Name(id=name) if name not in self._defined or name.startswith("__"):
-                builtins = ", ".join(sorted(allowed.BUILTINS))
-                raise _refuse(node, f"{name!r} is not available. Define it, or use: {builtins}.")
+                builtins = ", ".join(sorted(allowed.ALL_BUILTINS))
+                raise refuse(node, f"{name!r} is not available. Define it, or use: {builtins}.")
             case ast.Attribute():
                 self._check_attribute(node)
             case ast.Import() | ast.ImportFrom():
@@ -212,14 +185,10 @@ class _Checker:
                 self._check_labels(node)
             case ast.FunctionDef():
                 self._check_function(node)
-            case ast.Set() if node not in self._membership_sets:
-                raise _refuse(node, "a set has no fixed order; use a tuple.")
 
     def _check_function(self, node: ast.FunctionDef) -> None:
         if node.decorator_list or node.name.startswith("__"):
-            raise _refuse(node, "write a plain function, with no decorator and a plain name.")
-        for default in filter(None, node.args.defaults + node.args.kw_defaults):
-            _check_constant(default)
+            raise refuse(node, "write a plain function, with no decorator and a plain name.")
 
     def _check_import(self, node: ast.Import | ast.ImportFrom) -> None:
         names = {alias.name for alias in node.names}
@@ -228,7 +197,7 @@ class _Checker:
         else:
             fine = node.module == "math" and not node.level and names <= allowed.MATH
         if not fine or any((alias.asname or "").startswith("__") for alias in node.names):
-            raise _refuse(node, "write `import math`, or nothing; no other import is available.")
+            raise refuse(node, "write `import math`, or nothing; no other import is available.")
 
     def _check_attribute(self, node: ast.Attribute) -> None:
         name, owner = node.attr, node.value.id if isinstance(node.value, ast.Name) else ""
@@ -239,13 +208,11 @@ class _Checker:
         if name not in known:
             other = {"phase": "junction", "junction": "phase"}.get(owner, "")
             hint = f"Write {other}.{name}." if name in self._facts.get(other, ()) else ""
-            raise _refuse(node, f"{owner}.{name} is not available. {hint or nearest(name, known)}")
+            raise refuse(node, f"{owner}.{name} is not available. {hint or nearest(name, known)}")
         for each in owners:
             self.read[each] |= {name} & self._facts[each].keys()
         if name == "phases":
             self.read["phase"].add("index")  # so that two phases can always be put in order
-        if name == "pop":
-            self.change = self.change or node
 
     def _check_labels(self, node: ast.Compare) -> None:
         """Refuse a test of a predicate that would never, or only by accident, be true."""
@@ -260,4 +227,4 @@ class _Checker:
         ordered = isinstance(node.ops[0], ast.Lt | ast.LtE | ast.Gt | ast.GtE)
         if ordered or any(value not in fact.labels for value in values):
             labels = ", ".join(map(repr, fact.labels))
-            raise _refuse(node, f"{fact.name} is one of {labels}; compare it with == or `in`.")
+            raise refuse(node, f"{fact.name} is one of {labels}; compare it with == or `in`.")

@@ -26,6 +26,8 @@ def _used_as_counts(tree: ast.Module) -> set[str]:
         match node:
             case ast.Subscript(slice=place) | ast.Call(ast.Name("round"), [_, place]):
                 places.append(place)
+            case ast.BinOp(ast.List(), ast.Mult(), place) | ast.BinOp(_, ast.LShift(), place):
+                places.append(place)
             case ast.Call(ast.Name("range"), arguments):
                 places += arguments
     return {node.id for place in places for node in ast.walk(place) if isinstance(node, ast.Name)}

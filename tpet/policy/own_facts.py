@@ -9,7 +9,7 @@ from tpet.control.entities import ENTITIES
 from tpet.errors import InputError, PolicyError
 from tpet.files import read_text
 from tpet.folders import users_files
-from tpet.policy.allowed import BUILTINS
+from tpet.policy.allowed import ALL_BUILTINS
 from tpet.policy.check import check_policy, own_facts_in, parse_policy
 
 FactFiles = Mapping[str, str]  # each file's source, by its name
@@ -97,7 +97,22 @@ def linked(source: str, files: FactFiles) -> str:
         if missing & {fact.name for fact in facts_in(text)}:
             added = _with_private_names(text, tree)
             return linked(f"{source.rstrip()}\n\n\n{added}\n", files)
+    _check_not_hidden(source, read - missing, files)
     return source
+
+
+def _check_not_hidden(source: str, own_names: set[str], files: FactFiles) -> None:
+    """Say why a fact is missing from a policy that has given its name to something else."""
+    for fact in (each for text in files.values() for each in facts_in(text)) if own_names else ():
+        try:
+            if fact.name in own_names:
+                check_policy(source)
+        except PolicyError as error:
+            if f".{fact.name} is not available" in str(error):
+                raise PolicyError(
+                    f"{str(error).partition(':')[0]}: the policy's own `{fact.name}` hides the "
+                    f"fact {fact.entity}.{fact.name}; give it another name."
+                ) from None
 
 
 def _top_level_names(tree: ast.Module) -> set[str]:
@@ -117,7 +132,7 @@ def _with_private_names(source: str, policy: ast.Module) -> str:
     tree, facts, defined = parse_policy(source), facts_in(source), _top_level_names(policy)
     used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
     own = _top_level_names(tree)
-    if hidden := (used - own) & defined & set(BUILTINS):
+    if hidden := (used - own) & defined & set(ALL_BUILTINS):
         raise PolicyError(
             f"the fact {facts[0].name} needs the built-in {min(hidden)}; rename your own."
         )
@@ -153,6 +168,6 @@ def _rename(tree: ast.Module, renamed: Mapping[str, str]) -> None:
             case ast.alias():
                 node.asname = renamed.get(node.asname or node.name, node.asname)
             # A built-in's keywords, such as `default`, are not the file's to rename.
-            case ast.Call(func=ast.Name(id=name)) if name in renamed or name not in BUILTINS:
+            case ast.Call(func=ast.Name(id=name)) if name in renamed or name not in ALL_BUILTINS:
                 for keyword in node.keywords:
                     keyword.arg = renamed.get(keyword.arg or "", keyword.arg)

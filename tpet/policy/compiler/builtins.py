@@ -9,6 +9,7 @@ from tpet.policy.compiler.code import Code, Value, literal
 from tpet.policy.compiler.kinds import (
     INT,
     Composite,
+    Fields,
     ListOf,
     Static,
     Unreachable,
@@ -16,7 +17,7 @@ from tpet.policy.compiler.kinds import (
     ValueKind,
     form_of,
 )
-from tpet.policy.compiler.scopes import Lazy
+from tpet.policy.compiler.scopes import Generator, Lazy
 
 if TYPE_CHECKING:
     from tpet.policy.compiler.lowering import Lowering
@@ -39,6 +40,10 @@ def call_builtin(
     code = writer.code
     if name == "enumerate" and keywords.keys() == {"start"}:
         arguments, keywords = [*arguments, keywords["start"]], {}
+    if name == "round" and keywords.keys() == {"ndigits"}:
+        arguments, keywords = [*arguments, keywords["ndigits"]], {}
+    if name == "next" and not (arguments and isinstance(loops.lazy_in(arguments[0]), Generator)):
+        raise Unsupported("next is compiled only for a generator that is written in place")
     if name in ("min", "max") and len(arguments) > 1 and "default" not in keywords:
         if not keywords:
             return _extreme(code, ast.Lt if name == "min" else ast.Gt, arguments)
@@ -74,6 +79,8 @@ def _of_numbers(code: Code, name: str, arguments: list[Value]) -> Value | None:
     match [function, *arguments]:
         case [how, Value() as value] if how in numbers.ROUNDINGS:
             return numbers.rounded(code, function, value)
+        case ["round", Value() as value, Value() as digits]:
+            return numbers.rounded_to(code, value, digits)
         case ["abs", Value() as value]:
             return numbers.absolute(code, value)
         case ["bool", Value() as value]:
@@ -116,12 +123,16 @@ def _of_the_prelude(code: Code, name: str, arguments: list[Value], place: Hashab
             return literal(loops.lazy_in(items) is not None)
         case "formed_like", [Value(ListOf() as kind, pointer), model]:
             return Value(ListOf(kind.items, form_of(model.kind) or "sequence"), pointer)
+        case "empty_set", []:
+            return sequences.list_of(code, code.inference.list_at(place, "set"), [])
+        case ("is_dict" | "is_set") as test, [items]:
+            return literal(test == f"is_{form_of(numbers.present(code, items).kind)}")
         case "same", [a, b]:
             return comparing.equal(code, a, b, inside=True)
         case "whole", [index]:
             return numbers.as_int(code, index)
-        case "hashable", [key] if _holds_a_list(key.kind):
-            raise Unsupported("a dict's key holds a list, or a tuple of any length; use a number")
+        case "hashable", [key] if not _is_hashable(key.kind):
+            raise Unsupported("a dict's key or a set's item holds a list; use a tuple")
         case "hashable", [key]:
             return key
         case "rows_at", [rows, places]:
@@ -131,14 +142,18 @@ def _of_the_prelude(code: Code, name: str, arguments: list[Value], place: Hashab
             return code.pack(rows.kind, [first, sequences.length(code, places)])
         case "shorten", [items, count]:
             sequences.set_length(code, items, count)
-        case "set_memory", [number, value]:
+        case "note_removal", [items]:
+            sequences.note_removal(code, items)
+        case "store_memory", [number, value]:
             code.do(f"store {value}, ptr {expressions.memory_place(code, number)}")
         case _:
             raise Unreachable
     return literal(None)
 
 
-def _holds_a_list(kind: ValueKind) -> bool:
-    return (
-        any(map(_holds_a_list, kind.parts)) if isinstance(kind, Composite) else bool(form_of(kind))
-    )
+def _is_hashable(kind: ValueKind | None) -> bool:
+    if isinstance(kind, Composite):
+        return all(map(_is_hashable, kind.parts))
+    if isinstance(kind, ListOf):
+        return kind.form == "tuple" and _is_hashable(kind.items.kind)
+    return not isinstance(kind, Fields)

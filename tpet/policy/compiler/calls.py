@@ -4,13 +4,25 @@ import ast
 from collections.abc import Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from tpet.policy.compiler import builtins, expressions, machine, sequences
+from tpet.policy.compiler import builtins, expressions, fields, machine, sequences
 from tpet.policy.compiler.code import Value, literal
 from tpet.policy.compiler.flow import Variable
-from tpet.policy.compiler.kinds import INT, Record, Static, Unreachable, Unsupported, form_of, noun
+from tpet.policy.compiler.kinds import (
+    INT,
+    SEQUENCES,
+    Fields,
+    Record,
+    Static,
+    TupleOf,
+    Unreachable,
+    Unsupported,
+    form_of,
+    noun,
+)
 from tpet.policy.compiler.module import Defined
 from tpet.policy.compiler.numbers import present
 from tpet.policy.compiler.scopes import (
+    BoundMethod,
     Builtin,
     Definition,
     Function,
@@ -24,20 +36,54 @@ if TYPE_CHECKING:
     from tpet.policy.compiler.lowering import Lowering
 
 Keywords = Mapping[str, Value]
+FIXED = (
+    ast.Constant, ast.Tuple, ast.Name, ast.Attribute, ast.BinOp, ast.UnaryOp, ast.Load,
+    ast.operator, ast.unaryop,
+)  # fmt: skip
 
 
 def closure(node: Definition, scope: Scope) -> Value:
     defaults = filter(None, node.args.defaults + node.args.kw_defaults)
-    if any(outline(default).used for default in defaults):
-        raise Unsupported("a default of an inner function is a name; pass it as an argument")
+    for default in defaults:  # it is worked out at each call, so it must be the same each time
+        if not _is_fixed(default) or any(map(scope.variable, outline(default).used)):
+            raise Unsupported("a default of an inner function can vary; pass it as an argument")
     return Value(Static(Function(node, scope, scope.in_prelude)))
+
+
+def _is_fixed(default: ast.AST) -> bool:
+    match default:
+        case ast.Call(ast.Name("float"), [ast.Constant()], []):
+            return True
+    return isinstance(default, FIXED) and all(map(_is_fixed, ast.iter_child_nodes(default)))
+
+
+def _as_generator(node: ast.Call, name: str) -> ast.expr:
+    """Return `map` or `filter` as a generator. It is kept, since each pass must see the same."""
+    if "generator" not in vars(node):
+        function, items = node.args
+        item, target = ast.Name("an item", ast.Load()), ast.Name("an item", ast.Store())
+        is_none = isinstance(function, ast.Constant) and function.value is None
+        result = item if is_none and name == "filter" else ast.Call(function, [item], [])
+        element, tests = (result, []) if name == "map" else (item, [result])
+        clause = ast.comprehension(target, items, [*tests], is_async=0)
+        vars(node)["generator"] = ast.GeneratorExp(element, [clause])
+    found: ast.expr = vars(node)["generator"]
+    return found
+
+
+def _spread(writer: "Lowering", node: ast.expr, scope: Scope) -> list[Value]:
+    if not isinstance(node, ast.Starred):
+        return [writer.value(node, scope)]
+    if not isinstance((items := writer.value(node.value, scope)).kind, TupleOf):
+        raise Unsupported("this spreads a list over arguments with *; use a loop")
+    return writer.code.parts(items)
 
 
 def call(writer: "Lowering", node: ast.Call, scope: Scope) -> Value:
     place, owner = (scope.place, node), None
     if isinstance(node.func, ast.Attribute):
         owner = present(writer.code, writer.value(node.func.value, scope))
-    is_method = owner is not None and form_of(owner.kind) is not None
+    is_method = owner is not None and _has_methods(owner)
     if owner is None:
         callee = writer.value(node.func, scope)
     elif not is_method:
@@ -45,18 +91,28 @@ def call(writer: "Lowering", node: ast.Call, scope: Scope) -> Value:
     match node.args:
         case [ast.Constant(str(text))] if not owner and callee.kind == Static(Builtin("float")):
             return builtins.float_from(text)
-    arguments = [writer.value(each, scope) for each in node.args]
+        case [ast.Name() | ast.Lambda() | ast.Constant(), _] if not (owner or node.keywords):
+            for name in "map", "filter":
+                if callee.kind == Static(Builtin(name)):
+                    return writer.value(_as_generator(node, name), scope)
+    arguments = [value for each in node.args for value in _spread(writer, each, scope)]
     keywords = {each.arg or "**": writer.value(each.value, scope) for each in node.keywords}
     if owner and is_method:
         return _call_method(writer, node.func.attr, place, [owner, *arguments], keywords)  # type: ignore[attr-defined]
     match callee.kind:
         case Static(Builtin(name)):
             return builtins.call_builtin(writer, name, place, arguments, keywords)
+        case Static(BoundMethod(name, [holder])):
+            return _call_method(writer, name, place, [holder, *arguments], keywords)
         case Static(Function(in_prelude=True) as function):
             return inline(writer, function, place, arguments, keywords)
         case Static(Function() | Defined() as function):
             return call_function(writer, function, arguments, keywords)
     raise Unsupported(f"this calls {noun(callee.kind)}")
+
+
+def _has_methods(value: Value) -> bool:
+    return form_of(value.kind) is not None or isinstance(value.kind, Fields)
 
 
 def _call_method(
@@ -68,7 +124,9 @@ def _call_method(
         return literal(None)
     if form == "dict" and name in ("keys", "values", "items") and not (arguments[1:] or keywords):
         return Value(Static(Lazy(name, arguments)))
-    for owner in [form] if form == "dict" else [form, "sequence"]:
+    if not form and (name, len(arguments)) == ("copy", 1) and not keywords:
+        return fields.copied(writer.code, arguments[0], place)
+    for owner in [form, "sequence"] if form in SEQUENCES else [form]:
         if writer.program.has_prelude(f"{owner}_{name}"):
             method = writer.program.prelude(f"{owner}_{name}")
             return inline(writer, method, place, arguments, keywords)
@@ -116,10 +174,10 @@ def inline(
     return writer.run_body(function, scope)
 
 
-def _captured(writer: "Lowering", function: Function) -> dict[Variable, Value]:
-    """Return the outer variables that a function reads. It cannot set them, so copies will do."""
+def _captured(writer: "Lowering", functions: list[Function]) -> dict[Variable, Value]:
+    """Return the outer variables that functions read. They cannot set them, so copies will do."""
     found: dict[Variable, Value] = {}
-    waiting = [function]
+    waiting = list(functions)
     while waiting:
         node, scope = waiting[-1].node, waiting.pop().scope
         for variable in filter(None, map(scope.variable, outline(node).used)) if scope else ():
@@ -131,6 +189,11 @@ def _captured(writer: "Lowering", function: Function) -> dict[Variable, Value]:
                 if isinstance(value.kind, Static) and isinstance(value.kind.thing, Function):
                     waiting.append(value.kind.thing)
     return found
+
+
+def _owner(variable: Variable) -> Hashable:
+    """Return the function in which a variable lives."""
+    return _owner(variable[0]) if isinstance(variable, tuple) else variable
 
 
 def call_function(
@@ -146,9 +209,15 @@ def call_function(
         if name not in bound:
             bound[name] = expressions.constant(writer, shape, (function.node, name))
     values = _arguments(writer, function, bound, Scope(function.node, frozenset(), None, False))
+    handed = []
     for value in values:
-        check_portable(value)
-    captured = _captured(writer, function)
+        if isinstance(value.kind, Static) and isinstance(value.kind.thing, Function):
+            handed.append(value.kind.thing)
+        else:
+            check_portable(value)
+    captured = _captured(writer, [function, *handed])
+    if any(_owner(variable) is function.node for variable in captured):
+        raise Unsupported("a function is given one of its own inner functions; define it outside")
     kinds = tuple(value.kind for value in values)
     target = None
     if isinstance(callee, Defined) and kinds == (Record("phase"), Record("junction")):

@@ -1,7 +1,7 @@
 """Write one function's LLVM instructions, as text."""
 
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from hashlib import sha256
 from typing import NamedTuple
 
@@ -114,6 +114,18 @@ class Code:
 
     def select(self, condition: Value, yes: Value, no: Value) -> Value:
         return self.let(yes.kind, f"select {condition}, {yes}, {no}")
+
+    def only_if(self, condition: Value, find: Callable[[], Value], otherwise: Value) -> Value:
+        """Like `select`, but what `find` writes is run only where the condition holds."""
+        if condition in (TRUE, FALSE):
+            return find() if condition == TRUE else otherwise
+        answer = self.slot(otherwise.kind)
+        self.do(f"store {otherwise}, ptr {answer}")
+        self.block, after = self.branch(condition)
+        self.do(f"store {find()}, ptr {answer}")
+        self.jump(after)
+        self.block = after
+        return self.let(otherwise.kind, f"load {otherwise.kind.llvm}, ptr {answer}")
 
     def pack(self, kind: ValueKind, parts: Sequence[Value]) -> Value:
         whole = Value(kind)

@@ -6,12 +6,16 @@ from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
 from tpet.control.entities import ENTITIES, MEMORY_SIZE, SPAN_BITS
-from tpet.policy.compiler import calls, comparing, machine, numbers, sequences
+from tpet.policy.compiler import calls, comparing, fields, machine, numbers, sequences
 from tpet.policy.compiler.code import FALSE, TRUE, Code, Value, literal
 from tpet.policy.compiler.kinds import (
     FLOAT,
     INT,
     NUMBERS,
+    SEQUENCES,
+    Fields,
+    Form,
+    ListOf,
     Record,
     Rows,
     Static,
@@ -24,10 +28,20 @@ from tpet.policy.compiler.kinds import (
 from tpet.policy.compiler.loops import tuple_of
 from tpet.policy.compiler.module import Defined, Literal, Several, Slot
 from tpet.policy.compiler.numbers import present
-from tpet.policy.compiler.scopes import Builtin, Comprehension, Generator, Scope, outline
+from tpet.policy.compiler.scopes import (
+    BoundMethod,
+    Builtin,
+    Comprehension,
+    Generator,
+    Scope,
+    outline,
+)
 
 if TYPE_CHECKING:
     from tpet.policy.compiler.lowering import Lowering
+
+SET_OPERATORS = {ast.BitOr: "united", ast.BitAnd: "intersected", ast.Sub: "subtracted"}
+NAMED_METHODS = {"get": ("dict",), "count": SEQUENCES, "index": SEQUENCES}
 
 
 def evaluate(writer: "Lowering", node: ast.expr, scope: Scope) -> Value:
@@ -52,7 +66,7 @@ def evaluate(writer: "Lowering", node: ast.expr, scope: Scope) -> Value:
             bounds = [
                 evaluate(writer, n, scope) if n else literal(None) for n in (start, stop, step)
             ]
-            if form_of(items.kind) in (None, "dict"):
+            if form_of(items.kind) not in SEQUENCES:
                 raise Unsupported(f"this takes a slice of {noun(items.kind)}")
             how = "sliced_rows" if isinstance(items.kind, Rows) and not step else "sliced"
             return writer.inline(how, place, sequences.indexable(code, items), *bounds)
@@ -68,11 +82,18 @@ def evaluate(writer: "Lowering", node: ast.expr, scope: Scope) -> Value:
         case ast.UnaryOp(ast.Not()):
             yes, no = writer.condition(flow.leave(), node, scope)
             return writer.one_of((yes, lambda: TRUE), (no, lambda: FALSE))
+        case ast.UnaryOp(ast.Invert(), operand):
+            whole = numbers.as_int(code, evaluate(writer, operand, scope))
+            return numbers.binary(code, ast.Sub(), literal(-1), whole)
         case ast.UnaryOp(operator, operand):
             sign = numbers.negative if isinstance(operator, ast.USub) else numbers.number
             return sign(code, evaluate(writer, operand, scope))
         case ast.BoolOp():
             return _short_circuit(writer, node, 0, scope)
+        case ast.Tuple(items) | ast.List(items) if any(isinstance(n, ast.Starred) for n in items):
+            return _spliced(
+                writer, items, "list" if isinstance(node, ast.List) else "tuple", place, scope
+            )
         case ast.Tuple(items) | ast.Set(items):  # a set only ever follows `in`
             return tuple_of(code, [evaluate(writer, each, scope) for each in items])
         case ast.List(items):
@@ -81,8 +102,8 @@ def evaluate(writer: "Lowering", node: ast.expr, scope: Scope) -> Value:
         case ast.Dict([], []):
             return sequences.list_of(code, writer.inference.list_at(place, "dict"), [])
         case ast.Dict(keys, entries) if all(keys):
-            pairs = [ast.Tuple([key, entry]) for key, entry in zip(keys, entries) if key]
-            return writer.inline("dict_of", place, evaluate(writer, ast.Tuple([*pairs]), scope))
+            parts = [evaluate(writer, n, scope) for pair in zip(keys, entries) for n in pair if n]
+            return _dict(writer, parts[::2], parts[1::2], place)
         case ast.GeneratorExp():
             return _generator(writer, node, scope)
         case ast.ListComp() | ast.DictComp():
@@ -94,6 +115,27 @@ def evaluate(writer: "Lowering", node: ast.expr, scope: Scope) -> Value:
             writer.assign(target, value := evaluate(writer, source, scope), scope)
             return value
     raise Unsupported("this expression is not compiled; write it with numbers and lists")
+
+
+def _spliced(
+    writer: "Lowering", nodes: list[ast.expr], form: Form, place: Hashable, scope: Scope
+) -> Value:
+    kind = writer.inference.list_at(place, "list")
+    made = sequences.new_list(writer.code, kind, literal(2 * len(nodes)))
+    for node in nodes:
+        if isinstance(node, ast.Starred):
+            writer.inline("list_extend", (place, node), made, evaluate(writer, node.value, scope))
+        else:
+            sequences.append(writer.code, made, evaluate(writer, node, scope))
+    return Value(ListOf(kind.items, form), made.code)
+
+
+def _dict(writer: "Lowering", keys: list[Value], values: list[Value], place: Hashable) -> Value:
+    code = writer.code
+    if fields.are_mixed(keys, values):
+        return fields.new(code, tuple(key.code for key in keys), tuple_of(code, values), place)
+    pairs = [tuple_of(code, list(pair)) for pair in zip(keys, values)]
+    return writer.inline("dict_of", place, tuple_of(code, pairs))
 
 
 def _global(writer: "Lowering", name: str, scope: Scope) -> Value:
@@ -114,10 +156,10 @@ def constant(writer: "Lowering", shape: Hashable, place: Hashable) -> Value:
             return _whole(code, value) if is_whole else value
         case Literal(fixed):
             return literal(fixed)
-        case Several(shapes, is_dict):
+        case Several(shapes, form):
             items = [constant(writer, each, (place, number)) for number, each in enumerate(shapes)]
-            if is_dict:  # the source check lets nothing change it, so a new copy will do
-                return sequences.list_of(code, writer.inference.list_at(place, "dict"), items)
+            if form != "tuple":  # the source check lets nothing change it, so a new copy will do
+                return sequences.list_of(code, writer.inference.list_at(place, form), items)
             return tuple_of(code, items)
     assert isinstance(shape, Defined | Builtin)
     return Value(Static(shape))
@@ -138,6 +180,8 @@ def attribute(writer: "Lowering", owner: Value, name: str) -> Value:
     owner = present(code, owner)
     if owner.kind == Static(Builtin("math")):
         return from_math(name)
+    if form_of(owner.kind) in NAMED_METHODS.get(name, ()):
+        return Value(Static(BoundMethod(name, [owner])))
     entity = owner.kind.entity if isinstance(owner.kind, Record) else ""
     if own := module.facts.get((entity, name)):
         junction = [code.state("junction", Record("junction"))] if own.takes_junction else []
@@ -175,6 +219,8 @@ def operate(
     forms = form_of(a.kind), form_of(b.kind)
     if isinstance(operator, ast.Add) and forms in (("list", "list"), ("tuple", "tuple")):
         return writer.inline("concatenated", place, a, b)
+    if forms == ("set", "set") and type(operator) in SET_OPERATORS:
+        return writer.inline(SET_OPERATORS[type(operator)], place, a, b)
     if isinstance(operator, ast.Mult) and {"list", "tuple"} & set(forms):
         items, times = (b, a) if a.kind in NUMBERS else (a, b)
         return writer.inline("repeated", place, items, times)
@@ -186,6 +232,10 @@ def subscript(writer: "Lowering", items: Value, index: Value, place: Hashable) -
     items = present(code, items)
     if form_of(items.kind) == "dict":
         return writer.inline("dict_item", place, items, index)
+    if isinstance(items.kind, Fields):
+        return fields.read(code, items, index)
+    if form_of(items.kind) == "set":
+        raise Unreachable
     if isinstance(items.kind, TupleOf) and index.kind is INT and not index.code.startswith("%"):
         parts, number = items.kind.parts, int(index.code)
         if not -len(parts) <= number < len(parts):

@@ -98,7 +98,8 @@ class Items:
         self.merged_into: Items | None = None
 
 
-Form = Literal["list", "tuple", "sequence", "dict"]  # a dict is a list of pairs
+Form = Literal["list", "tuple", "sequence", "dict", "set"]  # a dict is a list of pairs
+SEQUENCES = ("list", "tuple", "sequence")
 
 
 class ListOf(ValueKind):
@@ -123,6 +124,15 @@ class ListOf(ValueKind):
         return 0
 
 
+@dataclass(frozen=True)
+class Fields(ValueKind):
+    """A dict of mixed values, which are held as the one tuple in a list."""
+
+    keys: tuple[str, ...]
+    holder: ValueKind
+    llvm = "ptr"
+
+
 def row_kind(entity: str) -> ValueKind:
     return INT if entity == INDEX else Record(entity)
 
@@ -141,6 +151,8 @@ def noun(kind: ValueKind) -> str:
             return f"a {entity}"
         case Maybe():
             return noun(kind.parts[0])
+        case Fields():
+            return "a dict of mixed values"
         case Static():
             return "a function or a generator"
     return f"a {form_of(kind)}"
@@ -198,9 +210,11 @@ class Inference:
                 return Maybe(self.join(there[0], there[-1]))
         elif isinstance(a, TupleOf) and isinstance(b, TupleOf) and len(a.parts) == len(b.parts):
             return TupleOf(*map(self.join, a.parts, b.parts))
+        elif isinstance(a, Fields) and isinstance(b, Fields) and a.keys == b.keys:
+            return Fields(a.keys, self.join(a.holder, b.holder))
         elif form_of(a) and form_of(a) == form_of(b):
             return self._join_sequences(a, b)
-        elif {form_of(a), form_of(b)} <= {"list", "tuple", "sequence"}:
+        elif {form_of(a), form_of(b)} <= {*SEQUENCES}:
             return ListOf(self._join_sequences(a, b).items, "sequence")
         raise Unsupported(f"one place holds both {noun(a)} and {noun(b)}; keep them apart")
 

@@ -39,6 +39,8 @@ def _cursor(code: Code, items: Value) -> Cursor:
     match lazy_in(items):
         case None if form_of(items.kind) == "dict":
             return _dict_cursor(code, items, "keys")
+        case None if form_of(items.kind) == "set":
+            return _dict_cursor(code, items, "items")
         case None:
             items = sequences.indexable(code, items)
             return Cursor(
@@ -57,15 +59,18 @@ def _cursor(code: Code, items: Value) -> Cursor:
         case Lazy("zip", over):
             return _zipped(code, [_cursor(code, each) for each in over])
         case Lazy("reversed", [inner]) if not lazy_in(inner):
-            return _reversed(code, numbers.present(code, inner))
+            inner = numbers.present(code, inner)
+            code.require(literal(form_of(inner.kind) != "set"))
+            return _reversed(code, inner)
     raise Unsupported("this zips, numbers or reverses a generator; write [...] in place of (...)")
 
 
 def _dict_cursor(code: Code, pairs: Value, part: str) -> Cursor:
-    count = sequences.length(code, pairs)
+    count, at_first = sequences.length(code, pairs), sequences.storage(code, pairs)
 
     def has(turn: Value) -> Value:
-        code.require(numbers.compare(code, ast.Eq, count, sequences.length(code, pairs)))
+        for before, now in zip(at_first, sequences.storage(code, pairs)):
+            code.require(numbers.compare(code, ast.Eq, before, now))
         return numbers.compare(code, ast.Lt, turn, count)
 
     def get(turn: Value) -> Value:

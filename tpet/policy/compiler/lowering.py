@@ -4,11 +4,11 @@ import ast
 from collections.abc import Callable, Hashable, Sequence
 from typing import TYPE_CHECKING
 
-from tpet.policy.compiler import calls, expressions, loops, sequences
+from tpet.policy.compiler import calls, expressions, fields, loops, sequences
 from tpet.policy.compiler.code import Code, Value, literal
 from tpet.policy.compiler.comparing import truth
 from tpet.policy.compiler.flow import Edge, Flow, Learnt
-from tpet.policy.compiler.kinds import Static, TupleOf, Unsupported, form_of
+from tpet.policy.compiler.kinds import Fields, Static, TupleOf, Unsupported, form_of
 from tpet.policy.compiler.numbers import present
 from tpet.policy.compiler.scopes import Function, Jumps, Lazy, Scope, body_of, outline
 
@@ -101,6 +101,8 @@ class Lowering:
                 flow.merge(ends + flow.follow(no, lambda: self.block(otherwise, scope)))
             case ast.For() | ast.While():
                 self._loop(node, scope)
+            case ast.Assert(test):
+                flow.merge(self.condition(flow.leave(), test, scope)[0])  # the other paths give up
             case ast.Break():
                 scope.loops[-1].broken.extend(flow.leave())
             case ast.Continue():
@@ -151,19 +153,24 @@ class Lowering:
                     raise Unsupported("this keeps a generator for later; wrap it in list(...)")
                 self.flow.set(scope.variable(name), value)
             case ast.Tuple(targets) | ast.List(targets):
-                parts = self._unpacked(
-                    present(self.code, value), len(targets), (scope.place, target)
-                )
+                parts = self._unpacked(present(self.code, value), targets, (scope.place, target))
                 for each, part in zip(targets, parts):
-                    self.assign(each, part, scope)
+                    self.assign(each.value if isinstance(each, ast.Starred) else each, part, scope)
             case ast.Subscript(holder, index):
                 items = self.value(holder, scope)
                 self._store(items, self.value(index, scope), value, (scope.place, target))
             case _:
                 raise Unsupported("this assigns to a fact, and facts are read-only")
 
-    def _unpacked(self, value: Value, count: int, place: Hashable) -> list[Value]:
-        code = self.code
+    def _unpacked(self, value: Value, targets: list[ast.expr], place: Hashable) -> list[Value]:
+        code, count = self.code, len(targets)
+        for star in (n for n, each in enumerate(targets) if isinstance(each, ast.Starred)):
+            rest = self.inline("builtin_list", place, value)
+            ends = [*[0] * star, *[-1] * (count - star - 1)]
+            taken = [
+                self.inline("list_pop", (place, n), rest, literal(e)) for n, e in enumerate(ends)
+            ]
+            return [*taken[:star], rest, *reversed(taken[star:])]
         if isinstance(value.kind, TupleOf):
             code.require(literal(len(value.kind.parts) == count))
             return [*code.parts(value), *[literal(None)] * count][:count]
@@ -176,6 +183,8 @@ class Lowering:
         items = present(self.code, items)
         if form_of(items.kind) == "dict":
             self.inline("dict_store", (place, "store"), items, index, value)
+        elif isinstance(items.kind, Fields):
+            fields.write(self.code, items, index, value)
         elif form_of(items.kind) == "list":
             index = sequences.checked_index(self.code, items, index)
             sequences.store(self.code, items, index, value)
@@ -193,7 +202,10 @@ class Lowering:
         if form_of(old.kind) == "list" and isinstance(node.op, ast.Add):
             self.inline("list_extend", (place, "extend"), old, change)
             new = old
-        elif form_of(old.kind) in ("list", "sequence"):
+        elif form_of(old.kind) == "set" and isinstance(node.op, ast.BitOr):
+            self.inline("set_update", (place, "update"), old, change)
+            new = old
+        elif form_of(old.kind) in ("list", "sequence", "set"):
             raise Unsupported("this changes a list in place; write `items = items ...`")
         else:
             new = expressions.operate(self, node.op, old, change, (place, "operate"))

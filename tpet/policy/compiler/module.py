@@ -8,8 +8,8 @@ from collections.abc import Hashable, Mapping, Sequence
 from types import BuiltinFunctionType, FunctionType
 from typing import Any, NamedTuple
 
-from tpet.control.scoring import FILE_NAME, OwnFact
-from tpet.policy.compiler.kinds import LARGEST_WHOLE, Unsupported
+from tpet.control.scoring import FILE_NAME, OrderedSet, OwnFact
+from tpet.policy.compiler.kinds import LARGEST_WHOLE, Form, Unsupported
 from tpet.policy.compiler.machine import MAX_CONSTANTS
 from tpet.policy.compiler.scopes import Builtin, parameters
 
@@ -25,7 +25,7 @@ class Literal(NamedTuple):
 
 class Several(NamedTuple):
     items: tuple[Hashable, ...]
-    is_dict: bool  # then each item is a pair
+    form: Form  # each item of a dict is a pair
 
 
 class Defined(NamedTuple):
@@ -61,10 +61,11 @@ class Module:
             case float() | int() if isinstance(value, float) or abs(value) < LARGEST_WHOLE:
                 self.numbers.append(value)
                 return Slot(len(self.numbers) - 1, isinstance(value, int))
-            case tuple():
-                return Several(tuple(map(self._shape, value)), is_dict=False)
+            case tuple() | list() | OrderedSet():
+                forms: dict[type, Form] = {tuple: "tuple", list: "list", OrderedSet: "set"}
+                return Several(tuple(map(self._shape, value)), forms[type(value)])
             case dict():
-                return Several(tuple(map(self._shape, value.items())), is_dict=True)
+                return Several(tuple(map(self._shape, value.items())), "dict")
             case BuiltinFunctionType() if value.__self__ is math:
                 return Builtin(f"math.{value.__name__}")
         if value is math:

@@ -105,6 +105,8 @@ def binary(code: Code, operator: ast.operator, a: Value, b: Value) -> Value:
         return result
     if a.kind is INT and b.kind is INT and isinstance(operator, ast.FloorDiv | ast.Mod):
         return _whole_division(code, a, b)[isinstance(operator, ast.Mod)]
+    if isinstance(operator, ast.BitAnd | ast.BitOr | ast.LShift | ast.RShift):
+        return _bitwise(code, operator, as_int(code, a), as_int(code, b))
     whole = code.both(is_whole(code, a), is_whole(code, b))
     x, y = as_float(code, a), as_float(code, b)
     if type(operator) in SIMPLE:
@@ -117,6 +119,15 @@ def binary(code: Code, operator: ast.operator, a: Value, b: Value) -> Value:
     if isinstance(operator, ast.Div):
         return code.let(FLOAT, f"fdiv {x}, {y.code}")
     return _result(code, _float_division(code, x, y)[isinstance(operator, ast.Mod)], whole)
+
+
+def _bitwise(code: Code, operator: ast.operator, a: Value, b: Value) -> Value:
+    if isinstance(operator, ast.LShift | ast.RShift):
+        code.require(code.test(f"icmp ult {b}, 53"))
+    if isinstance(operator, ast.LShift):
+        return binary(code, ast.Mult(), a, code.let(INT, f"shl i64 1, {b.code}"))
+    instruction = {ast.BitAnd: "and", ast.BitOr: "or"}.get(type(operator), "ashr")
+    return code.let(INT, f"{instruction} {a}, {b.code}")
 
 
 def _whole_division(code: Code, a: Value, b: Value) -> tuple[Value, Value]:
@@ -186,3 +197,24 @@ def rounded(code: Code, how: str, value: Value) -> Value:
         return value
     whole = code.library_call(f"llvm.{ROUNDINGS[how]}.f64", as_float(code, value))
     return _result(code, whole, TRUE)
+
+
+def rounded_to(code: Code, value: Value, digits: Value) -> Value:
+    """Python rounds the exact decimal value, so a half that scaling made is not a tie."""
+    value, digits = number(code, value), as_int(code, digits)
+    code.require(code.test(f"icmp ule {digits}, 22"))  # a larger power of ten is not exact
+    if value.kind is INT:
+        return value
+    x, scale = as_float(code, value), library(code, "pow", literal(10), digits)
+    scaled = code.let(FLOAT, f"fmul {x}, {scale.code}")
+    error = code.library_call("llvm.fma.f64", x, scale, negative(code, scaled))
+    nearest = code.library_call("llvm.rint.f64", scaled)
+    gap = code.library_call("llvm.fabs.f64", code.let(FLOAT, f"fsub {scaled}, {nearest.code}"))
+    is_half = code.test(f"fcmp oeq {gap}, 0.5")
+    for side, direction in ("ogt", "ceil"), ("olt", "floor"):
+        leans = code.both(is_half, code.test(f"fcmp {side} {error}, 0.0"))
+        nearest = code.select(leans, code.library_call(f"llvm.{direction}.f64", scaled), nearest)
+    stays = code.either(is_whole(code, value), code.negation(_is_below(code, scaled, 2**55)))
+    code.require(code.either(stays, _is_below(code, scaled, 2**52)))
+    found = code.select(stays, x, code.let(FLOAT, f"fdiv {nearest}, {scale.code}"))
+    return _result(code, found, is_whole(code, value))

@@ -11,15 +11,19 @@ from tpet.control.entities import MEMORY_SIZE
 
 def fail() -> NoReturn: ...  # type: ignore[empty-body]
 def reserved(capacity: Any) -> Any: ...  # an empty list
+def empty_set() -> Any: ...
+def is_dict(items: Any) -> Any: ...
+def is_set(items: Any) -> Any: ...
 def size_hint(items: Any) -> Any: ...
 def is_lazy(items: Any) -> Any: ...
 def formed_like(items: Any, model: Any) -> Any: ...  # the same list, as a list, tuple or dict
 def shorten(items: Any, count: Any) -> None: ...
+def note_removal(items: Any) -> None: ...  # from a dict or a set
 def same(a: Any, b: Any) -> Any: ...  # equal, as a list or a dict tests it
 def whole(index: Any) -> Any: ...
 def hashable(key: Any) -> Any: ...
 def rows_at(rows: Any, places: Any) -> Any: ...
-def set_memory(place: Any, value: Any) -> None: ...
+def store_memory(place: Any, value: Any) -> None: ...
 def score(phase: Any, junction: Any) -> Any: ...  # these two are the policy's
 def remember(junction: Any) -> Any: ...
 
@@ -35,7 +39,7 @@ def call_remember(junction: Any) -> Any:
     if len(values) > MEMORY_SIZE:
         fail()
     for place in range(MEMORY_SIZE):
-        set_memory(place, values[place] if place < len(values) else 0.0)
+        store_memory(place, values[place] if place < len(values) else 0.0)
     return 0.0
 
 
@@ -48,6 +52,24 @@ def builtin_list(items: Any = (), /) -> Any:
 
 def builtin_tuple(items: Any = (), /) -> Any:
     return formed_like(list(items), ())
+
+
+def builtin_dict(pairs: Any = (), /) -> Any:
+    made: Any = {}
+    made.update(pairs)
+    return made
+
+
+def builtin_set(items: Any = (), /) -> Any:
+    made = empty_set()
+    made.update(items)
+    return made
+
+
+def builtin_next(items: Any, default: Any = fail, /) -> Any:
+    for item in items:
+        return item
+    return fail() if default is fail else default
 
 
 def builtin_sum(items: Any, /, start: Any = 0) -> Any:
@@ -106,11 +128,23 @@ def builtin_pow(base: Any, exp: Any) -> Any:
     return base**exp
 
 
+def math_isclose(a: Any, b: Any, *, rel_tol: Any = 1e-9, abs_tol: Any = 0.0) -> Any:
+    a, b, rel_tol, abs_tol = float(a), float(b), float(rel_tol), float(abs_tol)
+    if rel_tol < 0 or abs_tol < 0:
+        fail()
+    if a == b or math.isinf(a) or math.isinf(b):
+        return a == b
+    gap = abs(b - a)
+    return gap <= abs(rel_tol * b) or gap <= abs(rel_tol * a) or gap <= abs_tol
+
+
 def log_to_base(value: Any, base: Any) -> Any:
     return math.log(value) / math.log(base)
 
 
 def contains(items: Any, wanted: Any) -> Any:
+    if is_dict(items) or is_set(items):
+        hashable(wanted)
     return any(same(item, wanted) for item in items)
 
 
@@ -163,6 +197,10 @@ def sequence_index(items: Any, wanted: Any, /) -> Any:
         if same(item, wanted):
             return place
     fail()
+
+
+def list_clear(items: Any, /) -> None:
+    shorten(items, 0)
 
 
 def list_copy(items: Any, /) -> Any:
@@ -260,3 +298,70 @@ def dict_item(pairs: Any, key: Any) -> Any:
 
 def dict_copy(pairs: Any, /) -> Any:
     return formed_like(list(pairs.items()), pairs)
+
+
+def dict_update(pairs: Any, more: Any, /) -> None:
+    if is_dict(more):
+        for key, value in more.items():
+            pairs[key] = value
+    else:
+        for key, value in more:
+            pairs[key] = value
+
+
+def dict_setdefault(pairs: Any, key: Any, default: Any = None, /) -> Any:
+    if key not in pairs:
+        pairs[key] = default
+    return pairs[key]
+
+
+def dict_pop(pairs: Any, key: Any, default: Any = fail, /) -> Any:
+    if key in pairs:
+        _, value = formed_like(pairs, []).pop(list(pairs).index(key))
+        note_removal(pairs)
+        return value
+    return fail() if default is fail else default
+
+
+def dict_clear(pairs: Any, /) -> None:
+    if pairs:
+        shorten(pairs, 0)
+        note_removal(pairs)
+
+
+def set_add(items: Any, item: Any, /) -> None:
+    if item not in items:
+        formed_like(items, []).append(item)
+
+
+def set_update(items: Any, more: Any, /) -> None:
+    for item in more:
+        items.add(item)
+
+
+def set_remove(items: Any, item: Any, /) -> None:
+    formed_like(items, []).remove(hashable(item))
+    note_removal(items)
+
+
+def set_discard(items: Any, item: Any, /) -> None:
+    if item in items:
+        items.remove(item)
+
+
+def set_copy(items: Any, /) -> Any:
+    return formed_like(list(items), items)
+
+
+def united(a: Any, b: Any) -> Any:
+    made = a.copy()
+    made.update(b)
+    return made
+
+
+def intersected(a: Any, b: Any) -> Any:
+    return formed_like([item for item in b if item in a], a)
+
+
+def subtracted(a: Any, b: Any) -> Any:
+    return formed_like([item for item in a if item not in b], a)

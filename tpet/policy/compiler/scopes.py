@@ -62,6 +62,10 @@ class Generator(Lazy):
     scope: Scope
 
 
+class BoundMethod(Lazy):
+    """A method that is not called where it is named, as in `key=costs.get`."""
+
+
 def parameters(node: Definition) -> list[str]:
     given = node.args
     return [each.arg for each in (*given.posonlyargs, *given.args, *given.kwonlyargs)]

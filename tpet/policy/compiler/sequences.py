@@ -83,6 +83,17 @@ def set_length(code: Code, items: Value, count: Value) -> None:
     code.do(f"store {count}, {_header(code, items, 0)}")
 
 
+def storage(code: Code, items: Value) -> list[Value]:
+    """Return a dict's or a set's header. Any change of its keys changes some part of that."""
+    return [code.let(INT, f"load i64, {_header(code, items, field)}") for field in range(3)]
+
+
+def note_removal(code: Code, items: Value) -> None:
+    """Give up one place, so that a loop notices even if another item is then added."""
+    capacity = code.let(INT, f"sub {storage(code, items)[1]}, 1")
+    code.do(f"store {capacity}, {_header(code, items, 1)}")
+
+
 def length(code: Code, items: Value) -> Value:
     match items.kind:
         case ListOf():
@@ -163,7 +174,7 @@ def new_range(code: Code, start: Value, stop: Value, step: Value) -> Value:
 
 def convert(code: Code, value: Value, kind: ValueKind) -> Value:
     """Widen a value to a kind that `join` gave."""
-    if value.kind == kind or (isinstance(value.kind, ListOf) and isinstance(kind, ListOf)):
+    if value.kind == kind or value.kind.llvm == kind.llvm == ListOf.llvm:
         return Value(kind, value.code)
     match kind:
         case Maybe(parts=(inner, _)):

@@ -58,7 +58,7 @@ class Sandbox:
         bring_alongside(self._child.process.pid)
         self.policy, self.obstacle, self._is_worn = policy, "", False
         self.steps = self.retries = 0
-        loaded = [policy.source, policy.reads, policy.own_facts, sorted(allowed.BUILTINS)]
+        loaded = [policy.source, policy.reads, policy.own_facts, sorted(allowed.ALL_BUILTINS)]
         self._ask(wire.LOAD, json.dumps(loaded).encode(), size=0)
         if compiling:
             answer = self._ask(wire.COMPILE, b"", earns=allowance.SECONDS_TO_COMPILE)
@@ -158,6 +158,14 @@ def thread_sandbox() -> Sandbox:
         _of_thread.sandbox = Sandbox()
     sandbox: Sandbox = _of_thread.sandbox
     return sandbox
+
+
+def why_not_compiled(policy: Policy) -> str:
+    """Return what keeps a policy from being compiled, or "". It is free for the one last run."""
+    sandbox = thread_sandbox()
+    if sandbox.policy != policy or not (sandbox.is_compiled or sandbox.obstacle):
+        sandbox.load(policy)
+    return sandbox.obstacle
 
 
 def _start_afresh() -> None:
