@@ -6,7 +6,8 @@ import pytest
 
 import tpet
 from tpet.control.flatten import change_seconds, possible_lights
-from tpet.control.layout import UNLIMITED, Signal
+from tpet.control.layout import UNLIMITED, Lane, Layout, Signal, Thresholds
+from tpet.control.wiring import wire_up
 from tpet.scenario.loading import open_scenario
 from tpet.scenario.plans.signals import controlled
 from tpet.scenario.settings import Rules, SignalRules
@@ -134,6 +135,18 @@ def test_oncoming_traffic_stops_with_a_turn_that_gives_way(program, priority, gi
     stages = change(signal, 2, 0)
     assert letters(stages, 2) == "yyyrr"
     assert letters(stages, 7) == "YYYrr"
+
+
+@pytest.mark.parametrize(
+    ("letters", "expected"), [("GGg", 1), ("OOo", 1), ("GGo", 1), ("OOg", 1), ("GGs", 0)]
+)
+def test_a_turn_gives_way_under_a_dark_signal_as_under_a_lit_one(program, letters, expected):
+    signal = guarded(program(f"{NS.replace('GGg', letters)}:20 {NS_END} {EW}:20 {EW_END}"))
+    lanes = (Lane("", 100.0, 10.0),) * 100
+    wiring = wire_up(Layout(lanes, (signal,), 5, 120, False, 100.0, Thresholds()))
+    north = wiring.outlets[0]  # a lane with three movements. Under `s`, its turn is never switched.
+    assert (north.share, 3 * north.gives_way) == (1, expected)
+    assert north.end_foe - north.first_foe == expected
 
 
 def test_a_dark_signal_stays_dark(program):

@@ -66,7 +66,7 @@ class Link(NamedTuple):
     east_west: bool  # whether its approach runs closer to east-west than to north-south
     share: float = 1.0  # below 1 where several letters govern one movement
     inside: tuple[int, ...] = ()  # lanes in the junction, where a turn waits for a gap
-    yields_to: tuple[int, ...] = ()  # the links that it gives way to, while they show G
+    yields_to: tuple[int, ...] = ()  # the links that it gives way to, while they have priority
 
 
 class Stage(NamedTuple):

@@ -8,7 +8,15 @@ from typing import Any, NamedTuple
 
 from tpet.control.entities import TURNS
 from tpet.control.flatten import append_span, switched_links
-from tpet.control.layout import GREEN_LETTERS, Feeder, Green, Layout, Signal
+from tpet.control.layout import (
+    GREEN_LETTERS,
+    Feeder,
+    Green,
+    Layout,
+    Signal,
+    gives_way,
+    has_priority,
+)
 from tpet.control.records import Index
 
 
@@ -117,8 +125,10 @@ def _outlets(
     places, lights = {lane: place for place, lane in enumerate(lanes)}, green.lights
     for place, links in enumerate(lanes.values()):
         if going := [link for link in links if lights[link] in GREEN_LETTERS]:
-            foes = {n: [f for f in signal.links[n].yields_to if lights[f] == "G"] for n in going}
-            yielding = sum(lights[link] == "g" or bool(foes[link]) for link in going)
+            foes = {
+                n: [f for f in signal.links[n].yields_to if has_priority(lights[f])] for n in going
+            }
+            yielding = sum(gives_way(lights[link]) or bool(foes[link]) for link in going)
             crossed = {lane for n in going for foe in foes[n] for lane in signal.links[foe].lanes}
             others = sorted({places[lane] for lane in crossed & places.keys()} - {place})
             first_foe, end_foe = append_span(wiring.places, others)

@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
-from tpet.control.layout import Lane, Link
+from tpet.control.layout import Lane, Link, gives_way, has_priority
 from tpet.scenario.geometry import Line, Vector
 from tpet.scenario.streets import SignalMovement, Streets, direction_of
 from tpet.scenario.sumo.requests import JunctionRequest, read_requests
@@ -108,7 +108,7 @@ class SumoNetwork:
             joined[movement] += connections
         links = [self._link(joined[movement], 1 / letters[movement]) for movement in movements]
         for letter, foe in sorted(self.foes(signal, len(columns))):
-            if any(state[letter] + state[foe] == "gG" for state in states):
+            if any(gives_way(state[letter]) and has_priority(state[foe]) for state in states):
                 links[letter] = links[letter]._replace(yields_to=(*links[letter].yields_to, foe))
         return tuple(links)
 
