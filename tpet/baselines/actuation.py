@@ -1,7 +1,7 @@
 """Gap-based and delay-based control under the guard, which any backend can run.
 
 A green runs from its least to its most time, for as long as its detectors extend it. It then goes
-to the next phase of the cycle that someone has called. If nobody has, it rests.
+to the next phase of the cycle that someone has called, or to a busier one. With no call, it rests.
 """
 
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ from tpet.episode.observation import Observation, live_control, readings_of
 from tpet.scenario.retiming import Retiming
 from tpet.sim.jit import as_array, compiled, inlined
 
-HOLD, CALLED, NEXT, LEAVE, UNWANTED = 4.0, 3.0, 1.0, 0.0, -1.0
+HOLD, CALLED, NEXT, LEAVE, UNWANTED = 1e9, 1e3, 1.0, 0.0, -1.0
 
 
 @dataclass(slots=True)
@@ -26,6 +26,7 @@ class ActuatedPhase:
     most: int = 0
     threshold: float = 0.0
     reach: float = 0.0
+    priority: float = 0.0
     extended_to: float = 0.0
 
 
@@ -44,8 +45,9 @@ class Actuation:
         phases = []
         for signal, timing in zip(observation.layout.signals, self.mode.signals):
             limits = {green: (True, least, most) for green, least, most in timing.greens}
+            detection = timing.threshold, timing.reach, timing.priority
             phases += [
-                ActuatedPhase(*limits.get(green, (False, 0, 0)), timing.threshold, timing.reach)
+                ActuatedPhase(*limits.get(green, (False, 0, 0)), *detection)
                 for green in range(len(signal.greens))
             ]
         return Actuator(as_array(ActuatedPhase, phases), np.zeros(len(phases)))
@@ -130,6 +132,8 @@ def _score(
             other = first + (current - first + step) % count
             scores[other] = NEXT if step == 1 else UNWANTED  # for when the order is kept
             if phases[other].in_cycle and _is_called(guard, senses, readings, other, own.reach):
-                scores[other], has_calls = CALLED - step / count, True
+                facts = senses.phase_facts[other]
+                scores[other] = CALLED - step + own.priority * (facts.queue + facts.servable)
+                has_calls = True
         limit = own.most if now < own.extended_to else own.least
         scores[current] = LEAVE if has_calls and signal.time_green >= limit else HOLD

@@ -162,15 +162,15 @@ BY_GAPS = (
     Detection("guard", threshold=2.5, reach=30),
     Detection("actuated", threshold=2, reach=14),
     Detection("actuated", threshold=3, reach=28),
-    Detection("guard", threshold=4, reach=10),
     Detection("guard", threshold=1.5, reach=60),
+    Detection("guard", threshold=4, reach=10),
 )
 BY_DELAY = (
     Detection("guard", threshold=2, reach=80),
     Detection("delay_based", threshold=1, reach=100),
     Detection("delay_based", threshold=1, reach=45),
-    Detection("guard", threshold=1, reach=40),
     Detection("guard", threshold=4, reach=150),
+    Detection("guard", threshold=1, reach=40),
 )
 
 
@@ -179,18 +179,23 @@ class ActuatedControls:
 
     def __init__(self, layout: Layout, detections: Sequence[Detection], interval: int) -> None:
         self.steps = {"keep": KEEP_STEP, "extra": 2.0, "log_most": 0.3}
-        self.steps |= {"log_threshold": 0.25, "log_reach": 0.3}
+        self.steps |= {"log_threshold": 0.25, "log_reach": 0.3, "priority": 0.3}
         self._signals, self._detections, self._interval = _Signals(layout), detections, interval
 
     def starts(self) -> Iterator[Guess]:
         signals, (first, second, *others) = self._signals, self._detections
-        for keep in signals.fewest, signals.every:
-            yield from (self._start(each, keep) for each in (first, second))
-        yield from (self._start(each, signals.fewest) for each in others)
+        yield from (self._start(each, signals.fewest) for each in (first, second))
+        yield self._start(first, signals.every, priority=1.5)
+        yield self._start(first, signals.fewest, priority=1.5)
+        yield self._start(first, signals.every)
+        yield from (self._start(each, signals.fewest) for each in reversed(others))
+        yield self._start(second, signals.every)
         yield self._start(first, signals.other_fewest)
         yield from (self._start(each, signals.fewest, extra=5.0) for each in (first, second))
 
-    def _start(self, detection: Detection, keep: Any, extra: float = 0.0) -> Guess:
+    def _start(
+        self, detection: Detection, keep: Any, *, extra: float = 0.0, priority: float = 0.0
+    ) -> Guess:
         signals = self._signals
         most = signals.per_green(0.0)
         for number, signal in signals.controlled:
@@ -199,21 +204,24 @@ class ActuatedControls:
         knobs = {"keep": keep, "extra": signals.per_green(extra), "log_most": most}
         knobs["log_threshold"] = signals.per_signal(math.log(detection.threshold))
         knobs["log_reach"] = signals.per_signal(math.log(detection.reach))
+        knobs["priority"] = signals.per_signal(priority)
         return Guess(detection.runner, knobs)
 
     def retiming(self, guess: Guess) -> Retiming:
-        knobs, timings = guess.knobs, {}
+        knobs, layout, timings = guess.knobs, self._signals.layout, {}
         runner = next(each.runner for each in self._detections if each.runner == guess.style)
         for number, cycle in self._signals.cycles(knobs["keep"]).items():
             wished = np.exp(knobs["log_most"][number, cycle.kept]).clip(cycle.least, cycle.most)
             most = cycle.shared_out(cycle.lost + wished.sum(), wished.tolist())
             extra = knobs["extra"][number, cycle.kept].clip(min=0).round().astype(int)
             least = np.minimum(cycle.least + extra, most).tolist()
-            reach = min(math.exp(knobs["log_reach"][number]), self._signals.layout.detector_range)
+            reach = min(math.exp(knobs["log_reach"][number]), layout.detector_range)
+            priority = round(max(0.0, float(knobs["priority"][number])), 2)
             timings[number] = SignalTiming(
                 greens=tuple(map(TimedGreen, cycle.kept, least, most)),
                 threshold=round(math.exp(knobs["log_threshold"][number]), 2),
                 reach=round(reach, 1),
+                priority=0.0 if layout.keep_order else priority,
             )
         interval = self._interval if runner == "guard" else WATCH_INTERVAL
         return Retiming(runner=runner, interval=interval, signals=self._signals.in_order(timings))

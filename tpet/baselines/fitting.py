@@ -13,7 +13,9 @@ import numpy as np
 from tpet.baselines.families import Family, Guess
 from tpet.scenario.retiming import Retiming
 
-WEIGHTS = np.array([0.64, 0.28, 0.08, 0, 0, 0])  # of a round's trials, the best first
+WEIGHTS = np.array([0.45, 0.33, 0.22, 0, 0, 0])  # of a round's trials, the best first
+LIKELY_STARTS = 6  # they come before any improving
+FAR_BEHIND = 1.2
 LAST_STEP = 0.6  # as a share of the first
 
 
@@ -42,9 +44,8 @@ def race(entrants: Iterable[Retiming], trials: Trials, budget: int, first_sample
 
 def fit(family: Family, trials: Trials, budget: int) -> Retiming:
     """Try the starts, improve on the best, and race what came of that against them."""
-    starts = {family.retiming(each): each for each in reversed(list(family.starts()))}
-    timings = list(dict.fromkeys(map(family.retiming, family.starts())))
-    timings = timings[: max(min(budget, 4), budget // 3)]
+    starts = {family.retiming(each): each for each in family.starts()}
+    timings = list(starts)[: max(min(budget, LIKELY_STARTS), budget // 3)]
     tried = sorted(zip(trials(timings, 0), timings), key=lambda each: each[0].cost)
     budget -= len(timings)
     alike = [(s, starts[t]) for s, t in tried if starts[t].style == starts[tried[0][1]].style]
@@ -58,7 +59,7 @@ def fit(family: Family, trials: Trials, budget: int) -> Retiming:
         budget -= len(guesses)
     late = centres[len(centres) // 2 :]
     settled = _blend(late, np.full((len(late), len(tried[0][0].loads)), 1 / len(late)))
-    best, *others = (timing for _, timing in tried)
+    best, *others = (each for score, each in tried if score.cost <= FAR_BEHIND * tried[0][0].cost)
     # Those of another style go in too: a single sample is little to rule a style out on.
     others.sort(key=lambda timing: starts[timing].style == settled.style)
     entrants = [best, family.retiming(settled), *others[:1], family.retiming(centres[-1])]

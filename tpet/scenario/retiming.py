@@ -24,6 +24,8 @@ class SignalTiming:
     offset: int = 0  # a fixed plan's first green begins at this second of the episode
     threshold: float = 0.0  # the gap, or the loss of time, at which a green ends
     reach: float = 0.0  # metres from the stop line to the furthest detector
+    # The places in the cycle that a called phase moves up for each vehicle that it would serve.
+    priority: float = 0.0
 
     def turns(self, signal: Signal) -> Iterator[tuple[TimedGreen, tuple[Stage, ...]]]:
         """Yield each green with the change that follows it."""
