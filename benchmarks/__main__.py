@@ -2,7 +2,7 @@ import argparse
 import os
 import platform
 
-from benchmarks import commands, compiled, detectors, episodes, exported, growth, search
+from benchmarks import commands, compiled, detectors, episodes, exported, flaws, growth, search
 from tpet.cli.terminal import say, show_table
 
 BENCHMARKS = {
@@ -11,6 +11,7 @@ BENCHMARKS = {
     "exported": exported.decision_time,
     "detectors": detectors.on_cologne,
     "detectors-grid": detectors.on_a_grid,
+    "flaws": flaws.planted_flaws,
     "workers": search.two_workers,
     "loop": search.loop_cost,
     "evolve": search.paper_sized_run,

@@ -3,8 +3,7 @@ from support.watching import opened
 
 import tpet
 from tpet.caf.analysis import play_and_criticise
-from tpet.caf.counterfactual import HORIZON_SECONDS
-from tpet.caf.critique import UNEXPLAINED
+from tpet.caf.counterfactual import horizon
 from tpet.caf.patterns import read_patterns
 from tpet.episode.controllers import PolicyController
 from tpet.episode.evaluator import Evaluator, Traffic, play
@@ -22,7 +21,7 @@ def policy(expression):
 def critique_of(expression, forks=0, scenario=GRID, patterns=None, **rules):
     evaluator, controller = Evaluator([scenario], Rules(**rules), None), policy(expression)
     metrics, critique = play_and_criticise(
-        evaluator, controller, Traffic(), read_patterns(patterns), forks
+        evaluator, controller, Traffic(), read_patterns(patterns), replays=forks
     )
     assert metrics == play(evaluator, controller, Traffic())
     return {defect.name: defect for defect in critique.defects}
@@ -68,22 +67,24 @@ def test_only_choices_that_the_guard_allowed_are_blamed():
 
 
 def test_costed_defects_are_ranked_and_none_is_free():
-    defects = critique_of("phase.pressure", forks=60)
-    assert defects.pop(UNEXPLAINED).moments
+    defects = critique_of("phase.is_next", forks=200)
     costs = [defect.cost for defect in defects.values()]
     assert costs == sorted(costs, reverse=True)
-    assert min(costs) > 0
+    assert costs
+    assert all(each.cost > 2.5 * each.error > 0 for each in defects.values())
+    assert all(moment.cost > 0 for each in defects.values() for moment in each.moments)
 
 
 def test_a_measured_cost_is_what_deciding_otherwise_saves():
-    moment = critique_of("phase.is_next", forks=20, protocol="paper")["premature-switch"].moments[0]
+    defects = critique_of("-phase.vehicles", forks=90, protocol="paper")
+    moment = next(iter(defects.values())).moments[0]
     evaluator = Evaluator([GRID], Rules(protocol="paper"), None)
 
     def total_delay(otherwise):
         with opened(evaluator, Traffic()) as episode:
-            control, controller = episode.control, policy("phase.is_next")
+            control, controller = episode.control, policy("-phase.vehicles")
             signal = [each.id for each in control.layout.signals].index(moment.signal)
-            episode.end = min(episode.end, moment.time + HORIZON_SECONDS)
+            episode.end = min(episode.end, moment.time + horizon(30))
             while not episode.done:
                 observation = episode.observe()
                 scores = controller.decide(observation, controller.start(observation, 0))
@@ -107,7 +108,8 @@ def test_a_huge_episode_is_criticised_on_its_start(monkeypatch):
     def critique(duration):
         evaluator = Evaluator([GRID], Rules(protocol="paper"), None)
         monkeypatch.setattr("tpet.caf.log.MAX_CELLS", 16 * duration // 30)
-        return play_and_criticise(evaluator, policy("phase.is_next"), Traffic(), read_patterns(), 8)
+        episode = evaluator, policy("phase.is_next"), Traffic()
+        return play_and_criticise(*episode, read_patterns(), replays=8)
 
     (metrics, start), (whole_metrics, whole) = critique(300), critique(600)
     assert metrics == whole_metrics

@@ -80,7 +80,7 @@ def test_the_same_loop_runs_through_both_sdks(provider, scenario, tmp_path, serv
         assert evolved[candidate.description] in prompt
         assert parent.source.strip() in prompt
         assert all(defect.advice in prompt for defect in parent.critique.defects[:1])
-    assert any(run.candidate(each.parents[0]).critique.defects for each in written)
+        assert f"Critique, from {parent.critique.decisions} decisions" in prompt
 
 
 @pytest.mark.parametrize(

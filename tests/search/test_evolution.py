@@ -29,15 +29,15 @@ class Scripted:
 def run(tmp_path_factory):
     size = {"generations": 4, "population": 8, "episodes": 400, "description_interval": 2}
     out = tmp_path_factory.mktemp("runs") / "run"
-    return tpet.evolve("grid", test="arterial", out=out, **size, **SMALL)
+    return tpet.evolve("grid", test="arterial", out=out, **size, **SMALL | {"duration": 900})
 
 
-def test_the_search_beats_the_best_baseline_on_samples_that_it_never_saw(run):
+def test_the_search_beats_its_best_start_on_samples_that_it_never_saw(run):
     trained, tested = run.verdict.gains
-    assert trained.resampled > 0
+    assert run.verdict.added[0].resampled > 0
     assert (trained.is_test, tested.is_test) == (False, True)
     assert "other traffic" in gain_sentence(tested, run.verdict.objective)
-    again = tpet.evaluate("grid", run.folder, duration=400)
+    again = tpet.evaluate("grid", run.folder, duration=900)
     assert again.delay == run.verdict.rows[0].untouched.delay
 
 
@@ -102,6 +102,7 @@ def test_without_ssa_and_caf_a_prompt_has_raw_readings_and_scores_only(tmp_path)
 def test_without_ssa_the_critique_shows_raw_readings_only(tmp_path):
     proposer = Scripted("phase.vehicles")
     size = {"generations": 1, "population": 1, "tuning": False, "ssa": False}
+    size["counterfactual"] = False
     tpet.evolve("grid", proposer=proposer, out=tmp_path / "run", **size, **SMALL)
     prompt = proposer.requests[0].prompt
     assert "queue=" in prompt

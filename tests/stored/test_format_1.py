@@ -82,11 +82,24 @@ def test_the_finished_evolution_keeps_its_rules_and_serves_as_a_policy(unpack, t
 @pytest.mark.parametrize(("name", "total"), [("finished", {"generations": 3}), ("killed", {})])
 def test_an_evolution_resumes_with_its_own_templates_and_replies(unpack, server, name, total):
     folder, expected = unpack(name)
-    found = samples.resume_evolution(folder, base_url=server.url, **total)
-    assert asked(server) == expected["asked"]
+    found, stored = (
+        samples.resume_evolution(folder, base_url=server.url, **total),
+        expected["stored"],
+    )
     assert any(OWN_TEMPLATE in prompt for prompt in asked(server))
-    assert len(expected["stored"]["exchanges"]) + len(server.requests) == len(found["exchanges"])
-    assert_holds(found, expected["resumed"])
+    assert len(stored["exchanges"]) + len(server.requests) == len(found["exchanges"])
+    exchanges = {each["key"]: each for each in found["exchanges"]}
+    assert_holds([exchanges[each["key"]] for each in stored["exchanges"]], stored["exchanges"])
+    for part in "candidates", "generations":
+        assert_holds(found[part][: len(stored[part])], stored[part])
+    assert len(found["generations"]) == len(expected["resumed"]["generations"])
+    assert found["verdict"]["rows"]
+    for child in (each for each in found["candidates"] if each["exchanges"]):
+        request = exchanges[child["exchanges"][0]]
+        assert request["kind"] == child["operator"]
+        assert all(
+            found["candidates"][n]["source"].strip() in request["prompt"] for n in child["parents"]
+        )
 
 
 def test_an_evolution_on_sumo_resumes(unpack):
@@ -117,8 +130,12 @@ def test_a_reproduction_carries_on_with_its_measurements_and_replies(unpack, ser
         samples.reproduce(folder, server.url, duration=200)
     assert contents_of(folder) == before
     found = samples.resume_reproduction(folder, server.url)
-    assert unmark(found["runs.csv"]) == 4 and asked(server) == expected["asked"]
-    assert_holds(found, expected["resumed"])
+    assert unmark(found["runs.csv"]) == 4 and server.requests
+    # The search itself has changed, so only the rows that it has no part in can be foretold.
+    for rows in found["runs.csv"], expected["resumed"]["runs.csv"]:
+        rows[:] = [row if row["method"] != "TPET" else {"status": row["status"]} for row in rows]
+    assert_holds(found["runs.csv"], expected["resumed"]["runs.csv"])
+    assert len(found["figure-4.csv"]) == len(expected["resumed"]["figure-4.csv"])
 
 
 def test_a_reproduction_asks_llmlight_with_its_stored_template(unpack, server):

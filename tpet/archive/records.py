@@ -10,6 +10,8 @@ from tpet.llm.replies import Reply
 
 Status = Literal["scored", "behind", "duplicate", "invalid", "failed"]
 GIVEN = ("seed", "start")  # the operators of policies that the run did not write
+BEYOND_ANY_NOISE = 0.1
+Scores = dict[str, float]  # a fitness for each episode, by "SCENARIO/SAMPLE" in numbers
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,18 @@ class Description:
     operator: str
     text: str
     parents: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class Gap:
+    """One policy's fitness less another's on the same samples, as a share of the other's."""
+
+    mean: float
+    error: float | None  # its standard error, if there was more than one sample
+
+    @property
+    def is_clear(self) -> bool:
+        return abs(self.mean) > (BEYOND_ANY_NOISE if self.error is None else 2 * self.error)
 
 
 @dataclass(frozen=True)
@@ -52,6 +66,10 @@ class Candidate:
     score_spread: float = 1.0
     # Of a survivor: the share of those choices that change if each constant is set to zero.
     influence: dict[str, float] = field(default_factory=dict)
+    obstacle: str = ""  # what kept it from being compiled
+    idea: str = ""  # what its proposer said of it
+    scores: Scores = field(default_factory=dict)
+    gap: Gap | None = None  # from its first parent
 
     @property
     def is_evolved(self) -> bool:
@@ -68,6 +86,9 @@ class Generation:
     best_new: int | None  # the best candidate that this generation wrote
     statuses: dict[str, int]
     episodes: int
+    metrics: tuple[Metrics, ...] = ()  # these two are the survivors', as `fitness` is
+    scores: tuple[Scores, ...] = ()
+    noise: float | None = None  # the usual spread of a gap, on one sample
 
 
 @dataclass(frozen=True)

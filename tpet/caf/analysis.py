@@ -1,27 +1,28 @@
 """Play an episode and write its critique."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from statistics import fmean
 
-import numpy as np
-
-from tpet.caf.counterfactual import Counterfactuals, Trial
-from tpet.caf.critique import UNEXPLAINED, Critique, Defect, Moment
-from tpet.caf.log import Decisions, Log
+from tpet.caf.counterfactual import Replays, horizon
+from tpet.caf.critique import Critique, Defect, Moment
+from tpet.caf.discovery import Explorer
+from tpet.caf.drivers import Drivers
+from tpet.caf.estimates import FEWEST_REPLAYS, estimate, with_cost, with_defects
+from tpet.caf.log import Decision, Decisions, Log
 from tpet.caf.patterns import Pattern, parse_patterns
+from tpet.caf.whereabouts import READS, whereabouts
 from tpet.control.vocabulary import PHASE_FACTS
 from tpet.episode.controllers import Controller, PolicyController
 from tpet.episode.evaluator import Evaluator, Traffic, play
 from tpet.episode.metrics import Metrics
+from tpet.episode.study import MovementStudy
 
 ALWAYS_SHOWN = ("is_current", "queue", "servable", "approaching", "longest_wait")
 MOMENTS = 2
-NOTABLE_COST = 20.0  # vehicle-seconds
-NOTABLE_LEANING = 1.5  # standard errors
-MAX_LEANINGS = 6
-
-Decision = tuple[int, int]  # a row of the log, and the other phase
+# The shares of the replays: to try each pattern, to explore, and to look closer. The rest measure.
+SCREENING, EXPLORING, CLOSER = 0.15, 0.25, 0.2
+FEWEST_TO_EXPLORE = 100
+PLAYS = 4  # of the whole episode, for a critique with costs
 
 
 def play_and_criticise(
@@ -29,52 +30,115 @@ def play_and_criticise(
     controller: Controller,
     traffic: Traffic,
     pattern_texts: Mapping[str, str],
-    forks: int = 0,
+    *,
+    locate: bool = False,
+    replays: int = 0,
+    facts: Sequence[str] = tuple(PHASE_FACTS),
 ) -> tuple[Metrics, Critique]:
-    """A job. With `forks`, and a simulator that can fork, that many decisions are costed."""
+    """A job. With `replays`, it measures costs, and looks for other defects in terms of `facts`.
+
+    With `locate`, it also says where the delay is.
+    """
     patterns = parse_patterns(pattern_texts)
     scenario = evaluator.scenarios[traffic.scenario]
-    own = (
-        controller.policy.phase_facts if forks and isinstance(controller, PolicyController) else ()
-    )
-    reads = {("other", name) for name in (*ALWAYS_SHOWN, *own)}.union(*(p.reads for p in patterns))
+    replays *= evaluator.traits(traffic.scenario).can_fork
+    logged = PHASE_FACTS if replays else ALWAYS_SHOWN
+    reads = {("other", name) for name in logged}.union(*(each.reads for each in patterns))
+    reads |= READS if locate else set()
     log = Log(evaluator.control(traffic.scenario, controller.mode), scenario.duration, reads)
-    metrics = play(evaluator, controller, traffic, observers=[log])
-    matches = [log.match(pattern) for pattern in patterns]
-    if not forks or not evaluator.traits(traffic.scenario).can_fork:
-        found = [_counted(log, p, each) for p, each in zip(patterns, matches) if len(each.rows)]
-        found.sort(key=lambda defect: -defect.count)
-        return metrics, Critique(scenario.name, log.decisions(), tuple(found))
+    studies = [MovementStudy(scenario)] if locate else []
+    metrics = play(evaluator, controller, traffic, observers=[log, *studies])
+    matches = [(p, found) for p in patterns if len((found := log.match(p)).rows)]
+    critique = Critique(scenario.name, log.decisions(), (), delay=metrics.delay * metrics.vehicles)
+    if locate:
+        critique = replace(critique, whereabouts=whereabouts(log, studies[0].results))
+    if replays:
+        own = controller.policy.phase_facts if isinstance(controller, PolicyController) else ()
+        costing = _Costing(log, Replays(evaluator, controller, traffic, log), replays, own)
+        return metrics, with_defects(critique, costing.defects(matches, facts))
+    counted = [_defect(log, p, each, each.spread_out(MOMENTS).listed()) for p, each in matches]
+    return metrics, replace(critique, defects=tuple(sorted(counted, key=lambda d: -d.count)))
 
-    unflagged = log.unflagged(matches)
-    share = forks // 2 // max(1, sum(len(each.rows) > 0 for each in matches))
-    samples = [_spread_out(each, max(1, share)) for each in matches]
-    samples.append(_spread_out(unflagged, max(1, forks - sum(map(len, samples)))))
-    replays = Counterfactuals(log, (decision for sample in samples for decision in sample))
-    play(evaluator, controller, traffic, until=log.seconds, observers=[replays])
-    trials = replays.trials()
-    found = [
-        _costed(
-            log, _counted(log, p, each), {*own, *_shown(p)}, {d: trials[d].cost for d in sample}
+
+class _Costing:
+    def __init__(self, log: Log, replays: Replays, budget: int, read: Sequence[str]) -> None:
+        self._log, self._replays, self._budget = log, replays, budget
+        self._drivers = Drivers(log, read)
+
+    def defects(
+        self, matches: Sequence[tuple[Pattern, Decisions]], facts: Sequence[str]
+    ) -> list[Defect]:
+        """A cost comes from replays that played no part in choosing what to measure."""
+        log, replays, budget = self._log, self._replays, self._budget
+        matches = [(pattern, self._distinct(found)) for pattern, found in matches]
+        if budget < FEWEST_TO_EXPLORE or len(log.alternatives().rows) < FEWEST_TO_EXPLORE:
+            return self._measured(matches, budget, None)
+        explorer = Explorer(log, facts)
+        each = max(FEWEST_REPLAYS, int(budget * SCREENING / max(1, len(matches))))
+        *screened, _ = replays.costs(
+            *(found.spread_out(each).listed() for _, found in matches),
+            explorer.choices.spread_out(int(budget * EXPLORING)).listed(),
         )
-        for p, each, sample in zip(patterns, matches, samples)
-        if sample
-    ]
-    found = sorted((d for d in found if d.cost and d.cost > 0), key=lambda d: -(d.cost or 0))
-    if costly := {d: trials[d].cost for d in samples[-1] if trials[d].cost >= NOTABLE_COST}:
-        found.append(_unexplained(log, costly, len(samples[-1])))
-    critique = Critique(scenario.name, log.decisions(), tuple(found))
-    return metrics, replace(critique, costed=True, leanings=_leanings(trials))
+        self._teach(explorer)
+        replays.costs(explorer.promising(int(budget * CLOSER)))
+        self._teach(explorer)
+        suspects, dismissed = [], []
+        for (pattern, found), costs in zip(matches, screened):
+            if (first := estimate(costs)) and first.mean + first.error > 0:
+                suspects.append((pattern, found))
+            else:
+                dismissed.append(with_cost(_defect(log, pattern, found, ()), costs))
+        suspects += [(each, self._distinct(log.match(each))) for each in explorer.patterns()]
+        return self._measured(suspects, budget - len(replays.trials), explorer) + dismissed
+
+    def _distinct(self, found: Decisions) -> Decisions:
+        """A replay that ends a run of the same mistake saves all of it, so a run counts once."""
+        return self._log.onsets(found, horizon(self._log.interval))
+
+    def _teach(self, explorer: Explorer) -> None:
+        explorer.learn({each: trial.cost for each, trial in self._replays.trials.items()})
+
+    def _measured(
+        self, matches: Sequence[tuple[Pattern, Decisions]], budget: int, explorer: Explorer | None
+    ) -> list[Defect]:
+        trials, each = self._replays.trials, max(FEWEST_REPLAYS, budget // max(1, len(matches)))
+        samples = [
+            (found.without(trials) if pattern.is_found else found).spread_out(each).listed()
+            for pattern, found in matches
+        ]
+        defects = []
+        for (pattern, found), sample, costs in zip(matches, samples, self._replays.costs(*samples)):
+            # The largest single cost is mostly chaos. An example must also look like a mistake.
+            costly = sorted((d for d in sample if trials[d].cost > 0), key=lambda d: trials[d].cost)
+            typical = costly[len(costly) // 2 :]
+            shown = sorted(typical, key=explorer.expected_of, reverse=True) if explorer else typical
+            defect = _defect(self._log, pattern, found, shown[:MOMENTS], self._replays)
+            defects.append(with_cost(replace(defect, driver=self._drivers.of(found)), costs))
+        return defects
 
 
-def _spread_out(decisions: Decisions, count: int) -> list[Decision]:
-    total = len(decisions.rows)
-    count = min(count, total)
-    picks = ((2 * number + 1) * total // (2 * count) for number in range(count))
-    return [(int(decisions.rows[pick]), int(decisions.others[pick])) for pick in picks]
+def _defect(
+    log: Log,
+    pattern: Pattern,
+    matches: Decisions,
+    examples: Sequence[Decision],
+    replays: Replays | None = None,
+) -> Defect:
+    shown = {*ALWAYS_SHOWN, *(name for _, name in pattern.reads)}
+    moments = [_moment(log, each, shown) for each in examples]
+    if replays:
+        trials = [replays.trials[each] for each in examples]
+        moments = [replace(m, **trial._asdict()) for m, trial in zip(moments, trials)]
+    return Defect(
+        name=pattern.name,
+        count=len(matches.rows),
+        moments=tuple(moments),
+        rule=pattern.file.when if pattern.is_found else "",
+        **pattern.file.model_dump(include={"title", "advice", "favour", "avoid"}),
+    )
 
 
-def _moment(log: Log, decision: Decision, shown: set[str], cost: float | None = None) -> Moment:
+def _moment(log: Log, decision: Decision, shown: set[str]) -> Moment:
     row, other = decision
     chosen, first = log.chosen_at(row, other), int(log.first_phases[other])
 
@@ -90,55 +154,4 @@ def _moment(log: Log, decision: Decision, shown: set[str], cost: float | None = 
         other=other - first,
         chosen_facts=facts(chosen),
         other_facts=facts(other),
-        cost=cost,
     )
-
-
-def _shown(pattern: Pattern) -> set[str]:
-    return {*ALWAYS_SHOWN, *(name for _, name in pattern.reads)}
-
-
-def _costliest(log: Log, costs: dict[Decision, float], shown: set[str]) -> tuple[Moment, ...]:
-    worst = sorted((d for d in costs if costs[d] > 0), key=lambda d: -costs[d])[:MOMENTS]
-    return tuple(_moment(log, decision, shown, round(costs[decision], 1)) for decision in worst)
-
-
-def _counted(log: Log, pattern: Pattern, matches: Decisions) -> Defect:
-    moments = (_moment(log, each, _shown(pattern)) for each in _spread_out(matches, MOMENTS))
-    about = pattern.file.model_dump(include={"title", "advice", "favour", "avoid"})
-    return Defect(name=pattern.name, count=len(matches.rows), moments=tuple(moments), **about)
-
-
-def _costed(log: Log, defect: Defect, shown: set[str], costs: dict[Decision, float]) -> Defect:
-    # The forks that did worse count too, or chaos alone would make every pattern look costly.
-    cost = round(defect.count * fmean(costs.values()), 1)
-    return replace(defect, moments=_costliest(log, costs, shown), tried=len(costs), cost=cost)
-
-
-def _unexplained(log: Log, costly: dict[Decision, float], tried: int) -> Defect:
-    """These were picked for their cost, so the total is theirs alone and is not scaled up."""
-    return Defect(
-        name=UNEXPLAINED,
-        title="Costly decisions that no pattern explains",
-        advice="The phase that scored second would have done better. See how their facts differ.",
-        count=len(costly),
-        moments=_costliest(log, costly, set(log.phase_names)),
-        tried=tried,
-        cost=round(sum(costly.values()), 1),
-    )
-
-
-def _leanings(trials: Mapping[Decision, Trial]) -> dict[str, float]:
-    """Return the facts whose contrast between the two phases best predicts the measured cost."""
-    if not trials:
-        return {}
-    costs = np.array([trial.cost for trial in trials.values()])
-    contrasts = np.array([trial.contrast for trial in trials.values()])
-    products = (contrasts - contrasts.mean(axis=0)) * (costs - costs.mean())[:, None]
-    errors = products.sum(axis=0) / np.sqrt((products**2).sum(axis=0) + 1e-9)
-    found = [
-        (name, round(float(error), 1))
-        for (name, fact), error in zip(PHASE_FACTS.items(), errors)
-        if abs(error) >= NOTABLE_LEANING and (fact.unit or name == "is_current")
-    ]
-    return dict(sorted(found, key=lambda item: -abs(item[1]))[:MAX_LEANINGS])

@@ -5,50 +5,76 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any, NamedTuple, cast
 
-from tpet.caf.log import Log
+from tpet.caf.critique import LaneSketch
+from tpet.caf.log import Decision, Log
+from tpet.caf.sketches import Sketcher
+from tpet.episode.controllers import Controller
 from tpet.episode.episode import Episode, Observer
+from tpet.episode.evaluator import Evaluator, Traffic, play
 from tpet.sim.simulator import Forkable
 
-HORIZON_SECONDS = 120
+HORIZON_SECONDS = 60  # a longer replay adds more chaos than consequence
+FEWEST_DECISIONS = 4
+
+
+def horizon(interval: int) -> int:
+    """Return how many seconds a replay lasts."""
+    return interval * max(FEWEST_DECISIONS, math.ceil(HORIZON_SECONDS / interval))
 
 
 class Trial(NamedTuple):
     cost: float  # vehicle-seconds that the other phase would have saved; negative if it was worse
-    contrast: Any  # each fact of the other phase, less the chosen one's
+    chosen_lanes: tuple[LaneSketch, ...]
+    other_lanes: tuple[LaneSketch, ...]
 
 
-class Counterfactuals(Observer):
-    """As a logged episode is played again, forks it at each (row, other phase) to take that one."""
+class Replays:
+    """Tries decisions of a logged episode otherwise, and keeps what came of each."""
 
-    def __init__(self, log: Log, decisions: Iterable[tuple[int, int]]) -> None:
-        self._log = log
-        self._rows = math.ceil(HORIZON_SECONDS / log.interval)
-        self._others: dict[int, set[int]] = defaultdict(set)
-        for row, other in decisions:
-            self._others[row].add(other)
+    def __init__(
+        self, evaluator: Evaluator, controller: Controller, traffic: Traffic, log: Log
+    ) -> None:
+        self._episode, self._log = (evaluator, controller, traffic), log
+        self.trials: dict[Decision, Trial] = {}
+
+    def costs(self, *groups: Iterable[Decision]) -> list[list[float]]:
+        """Return the costs of each group. Each call plays the episode once more."""
+        wanted = list(map(list, groups))
+        if fresh := {each for group in wanted for each in group} - self.trials.keys():
+            forking = _Forking(self._log, fresh)
+            play(*self._episode, until=self._log.seconds, observers=[forking])
+            self.trials |= forking.trials()
+        return [[self.trials[each].cost for each in group] for group in wanted]
+
+
+class _Forking(Observer):
+    def __init__(self, log: Log, decisions: Iterable[Decision]) -> None:
+        self._log, self._seconds, self._sketcher = log, horizon(log.interval), Sketcher()
+        self._others: dict[int, list[int]] = defaultdict(list)
+        for row, other in sorted(decisions):
+            self._others[row].append(other)
         self._lost: list[float] = []  # by the episode itself, up to each row
-        self._forks: dict[tuple[int, int], Trial] = {}
+        self._forks: dict[Decision, Trial] = {}
 
     def deciding(self, episode: Episode, scores: Any) -> None:
-        row = len(self._lost)
-        log = self._log
-        facts = episode.control.phase_facts
+        row, log = len(self._lost), self._log
         self._lost.append(_lost_time(episode))
-        for other in sorted(self._others.get(row, ())):
+        for other in self._others.get(row, ()):
+            lanes = self._sketcher.sketch(episode, log.chosen_at(row, other), other)
             otherwise = log.scores_for(row)
             otherwise[other] = 2.0
-            with episode.rollout(otherwise, self._rows * log.interval) as fork:
-                lost = _lost_time(fork)
-            self._forks[row, other] = Trial(lost, facts[other] - facts[log.chosen_at(row, other)])
+            with episode.rollout(otherwise, self._seconds) as fork:
+                self._forks[row, other] = Trial(_lost_time(fork), *lanes)
 
     def ended(self, episode: Episode) -> None:
         self._lost.append(_lost_time(episode))
 
-    def trials(self) -> dict[tuple[int, int], Trial]:
-        lost = self._lost
-        last = len(self._lost) - 1
+    def trials(self) -> dict[Decision, Trial]:
+        lost, rows = self._lost, self._seconds // self._log.interval
         return {
-            (row, other): fork._replace(cost=lost[min(row + self._rows, last)] - fork.cost)
+            (row, other): fork._replace(
+                cost=round(lost[min(row + rows, len(lost) - 1)] - fork.cost, 1)
+            )
             for (row, other), fork in self._forks.items()
         }
 

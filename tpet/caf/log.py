@@ -1,7 +1,7 @@
 """The log of an episode's facts and actions, and the matching of patterns against it."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -15,12 +15,31 @@ from tpet.sim.compiled_control import Control
 
 MAX_CELLS = 2_000_000  # decisions times phases, which keeps a worker under 1 GB
 
+Decision = tuple[int, int]  # a row of the log, and the other phase
+
 
 class Decisions(NamedTuple):
     """Some decisions, each as its row in the log and another phase that was open to it."""
 
     rows: Any
     others: Any
+
+    def listed(self) -> list[Decision]:
+        return list(zip(self.rows.tolist(), self.others.tolist()))
+
+    def take(self, places: Any) -> "Decisions":
+        return Decisions(self.rows[places], self.others[places])
+
+    def without(self, unwanted: Container[Decision]) -> "Decisions":
+        return self.take(np.array([each not in unwanted for each in self.listed()], np.bool_))
+
+    def spread_out(self, count: int) -> "Decisions":
+        """Return at most that many, one from each equal stretch, so that no rhythm biases them."""
+        total = len(self.rows)
+        if total <= count:
+            return self
+        edges = np.arange(count + 1) * total // count
+        return self.take(np.random.default_rng(total).integers(edges[:-1], edges[1:]))
 
 
 class Log(Observer):
@@ -44,8 +63,13 @@ class Log(Observer):
         self._phases = np.zeros((len(self.phase_names), rows, phases), np.float32)
         self._junctions = np.zeros((len(self._junction_names), rows, len(self.layout.signals)))
         self._currents = np.zeros((rows, len(self.layout.signals)), np.int32)
+        self._before = self._currents.copy()
         self.legal = np.zeros((rows, phases), np.bool_)
-        self.scores = np.zeros((rows, phases), np.float32)
+        self._scores = np.zeros((rows, phases), np.float32)
+
+    def deciding(self, episode: Episode, scores: Any) -> None:
+        if (row := episode.simulator.time // self.interval) < len(self.legal):
+            self._before[row] = episode.control.current
 
     def decided(self, episode: Episode, scores: Any) -> None:
         control = episode.control
@@ -55,7 +79,7 @@ class Log(Observer):
         self._phases[:, row] = control.phase_facts.T[self._phase_columns]
         self._junctions[:, row] = control.junction_facts.T[self._junction_columns]
         self.legal[row] = control.legal
-        self.scores[row] = np.asarray(scores).clip(-1e30, 1e30)
+        self._scores[row] = np.asarray(scores).clip(-1e30, 1e30)
         self._currents[row] = control.current
 
     @cached_property
@@ -77,28 +101,54 @@ class Log(Observer):
         table = self._phases[self.phase_names.index(fact)]
         return table.take(self._chosen) if role == "chosen" else table
 
-    def best_others(self, allowed: Any, merit: Any) -> Decisions:
-        """Return each decision with an allowed phase that was legal but not chosen, and the best.
-
-        A decision that left no such choice was forced, so it is never the policy's fault.
-        """
-        allowed = allowed & self.legal & ~self.table("other", IS_CHOSEN.name)
-        rows, others = np.nonzero(allowed)
+    def _best(self, allowed: Any, merit: Any) -> Decisions:
+        """Return each decision that has an allowed and legal phase, with the best of them."""
+        rows, others = np.nonzero(allowed & self.legal)
         decision = rows * len(self._starts) + self._groups[others]
         order = np.lexsort((-np.nan_to_num(1.0 * merit[rows, others]), decision))
         firsts = order[np.flatnonzero(np.diff(decision[order], prepend=-1))]
         return Decisions(rows[firsts], others[firsts])
 
     def match(self, pattern: Pattern) -> Decisions:
-        return self.best_others(pattern.when(self).astype(bool), pattern.instead(self))
+        """A decision that left no other choice was forced, so it is never the policy's fault."""
+        allowed = pattern.when(self).astype(bool) & ~self.table("other", IS_CHOSEN.name)
+        return self._best(allowed, pattern.instead(self))
 
-    def unflagged(self, flagged: Iterable[Decisions]) -> Decisions:
-        """Return the decisions that nothing matched, each with the phase that came second."""
-        free = np.ones((len(self.legal), len(self._starts)), np.bool_)
-        for rows, others in flagged:
-            free[rows, self._groups[others]] = False
-        worth_trying = self.table("other", "servable") > 0
-        return self.best_others(free[:, self._groups] & worth_trying, self.scores)
+    def onsets(self, decisions: Decisions, seconds: int) -> Decisions:
+        """Keep the first of each unbroken run of one choice, and then one in every `seconds`."""
+        chosen = self._currents[decisions.rows, self.signals[decisions.others]]
+        order = np.lexsort((decisions.rows, chosen))
+        begins = (np.diff(chosen[order], prepend=-1) != 0) | (
+            np.diff(decisions.rows[order], prepend=-2) != 1
+        )
+        places = np.arange(len(order))
+        into_run = places - np.maximum.accumulate(places * begins)
+        return decisions.take(np.sort(order[into_run % (seconds // self.interval) == 0]))
+
+    def disputed(self, scores: Any) -> Decisions:
+        """Return the decisions that these scores would have given to another phase."""
+        best = self._best(self.legal, scores)
+        return best.take(~self.table("other", IS_CHOSEN.name)[best])
+
+    def changes(self) -> tuple[int, Any]:
+        """Return how many changes of phase there were, and the new phase of each forced one."""
+        phases = np.arange(len(self.signals))
+        was_green, is_green = (
+            each[:, self.signals] == phases for each in (self._before, self._currents)
+        )
+        could_hold = np.logical_or.reduceat(was_green & self.legal, self._starts, axis=1)
+        decided, between_decisions = is_green & ~was_green, was_green[1:] & ~is_green[:-1]
+        forced = np.vstack([decided & ~could_hold[:, self._groups], between_decisions])
+        return int(decided.sum() + between_decisions.sum()), np.nonzero(forced)[1]
+
+    def leads(self, decisions: Decisions) -> Any:
+        """Return by how much the chosen phase outscored the other."""
+        return self._scores.take(self._chosen[decisions]).astype(float) - self._scores[decisions]
+
+    def alternatives(self) -> Decisions:
+        """Return every legal phase that was passed over, unless it was red and had nobody."""
+        useful = sum(self.table("other", name) for name in ("servable", "queue", "is_current")) > 0
+        return Decisions(*np.nonzero(useful & self.legal & ~self.table("other", IS_CHOSEN.name)))
 
     def facts_at(self, row: int, phase: int) -> dict[str, float]:
         return dict(zip(self.phase_names, self._phases[:, row, phase].tolist()))

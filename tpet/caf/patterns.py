@@ -31,6 +31,7 @@ class Pattern(NamedTuple):
     file: PatternFile
     when: Rule
     instead: Rule
+    is_found: bool = False  # in one policy's replays, and not in the library
 
     @property
     def reads(self) -> set[tuple[str, str]]:

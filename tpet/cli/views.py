@@ -99,15 +99,24 @@ def _section(title: str, text: str) -> None:
 def _critique_text(critique: Critique) -> str:
     lines = [f"{critique.decisions:,} decisions on a sample of {critique.scenario}."]
     if not critique.costed:
-        lines.append("No costs were measured: that is done for survivors, on the built-in engine.")
+        lines.append("No costs were measured: that is done for survivors, where a run can fork.")
     for defect in critique.defects:
-        cost = "" if defect.cost is None else f", about {defect.cost:,.0f} vehicle-seconds"
-        lines.append(f"{defect.title}: {defect.count} times{cost}. {defect.advice}")
+        error = "" if defect.error is None else f" ± {defect.error:,.0f}"
+        cost = "" if defect.cost is None else f", about {defect.cost:,.0f}{error} vehicle-seconds"
+        rule = f" when {defect.rule}" if defect.rule else ""
+        lines.append(f"{defect.title}: {defect.count} times{rule}{cost}. {defect.advice}")
         lines += [
             f"  {m.signal} at {m.time} s chose phase {m.chosen} over {m.other}"
             + (f", and lost {m.cost:,.0f} vehicle-seconds" if m.cost else "")
             for m in defect.moments
         ]
+    if harmless := ", ".join(each.title.lower() for each in critique.harmless):
+        lines.append(f"Replayed, and found to cost little or nothing: {harmless}.")
+    if where := critique.whereabouts:
+        for title, shares in {"signal": where.signals, "movement": where.movements}.items():
+            listed = ", ".join(f"{each.name} {each.of_delay:.0%}" for each in shares)
+            lines.append(f"Most delay, by {title}: {listed}.")
+        lines.append(f"The guard forced {sum(where.forced.values())} of {where.changes} changes.")
     if leanings := ", ".join(f"{name} {value:+.1f}" for name, value in critique.leanings.items()):
         lines.append(f"Under-weighted (+) or over-weighted (-), in standard errors: {leanings}.")
     return "\n".join(lines)
@@ -126,6 +135,9 @@ def show_candidate(run: Run, number: int) -> None:
             f"{name} {figure(name, getattr(metrics, name))}" for name in measured(metrics)
         )
         say(f"On its training samples: fitness {_fitness(candidate)}, {figures}")
+    if gap := candidate.gap:
+        error = "" if gap.error is None else f" ± {gap.error:.1%}"
+        say(f"Against its first parent, on the same samples: fitness {gap.mean:+.1%}{error}")
     for exchange in run.exchanges(candidate):
         _section(f"Prompt ({exchange.kind})", exchange.prompt)
         _section("Reply", exchange.reply.text or "(empty)")

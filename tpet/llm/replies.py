@@ -2,11 +2,13 @@
 
 import json
 import re
+import textwrap
 from dataclasses import dataclass
 from typing import Literal
 
 from tpet.errors import PolicyError
 from tpet.llm.code_blocks import DEFINES_SCORE, bare_code, fenced_blocks
+from tpet.llm.edits import edited, split_edits
 
 _TAG = r"(?:think|thinking|thought|reasoning)"
 # Mistral's tag counts only in capitals, since `[think]` could be a subscript.
@@ -19,6 +21,8 @@ _ANSWER_TAG = re.compile(r"</?answer>", re.I)
 _OBJECT_START = re.compile(r'\{\s*["}]')
 # A decoding error costs time in proportion to the text that the decoder was given.
 _LONGEST_JSON = 32_000
+_AROUND_CODE = re.compile(r"```\w*|~~~\w*|<{5,9} ?SEARCH|> ?REPLACE|\bdef score\b[^`]*")
+_LONGEST_IDEA = 320
 
 _WANTED = "Reply with one ```python block that defines `def score(phase, junction)`."
 
@@ -41,19 +45,21 @@ def encodable(text: str) -> str:
     return text.encode("utf-8", "replace").decode("utf-8")
 
 
-def extract_code(reply: Reply) -> str:
-    """Return the policy module, or raise PolicyError with a message that the model can act on."""
+def extract_code(reply: Reply, base: str = "") -> str:
+    """Return the policy, or `base` as edited, or raise a PolicyError that a model can act on."""
     if reply.finish == "filtered":
         raise PolicyError(f"The reply was blocked by the provider's content filter. {_WANTED}")
     if reply.finish == "too_long":
         raise PolicyError("The prompt was too long for the model, so there was no reply.")
-    text = extract_prose(reply)
+    edits, text = split_edits(extract_prose(reply))
     policies = [block for block in fenced_blocks(text) if DEFINES_SCORE.search(block.code)]
     if closed := [block for block in policies if block.closed]:
         return closed[-1].code
     # Code that was cut off often still parses, so only a closing fence shows that it is whole.
     if reply.finish == "length":
         raise PolicyError(f"The reply was cut off before the code ended. Be brief. {_WANTED}")
+    if edits:
+        return edited(base, edits)
     if not text:
         problem = "held only reasoning" if reply.text.strip() else "was empty"
         raise PolicyError(f"The reply {problem}. {_WANTED}")
@@ -61,6 +67,13 @@ def extract_code(reply: Reply) -> str:
     if code is None:
         raise PolicyError(f"The reply held no code that defines `score`. {_WANTED}")
     return code
+
+
+def extract_idea(reply: Reply) -> str:
+    """Return, on one line, what a reply says before its code, or after it, or in its docstring."""
+    parts = _AROUND_CODE.split(text := extract_prose(reply))
+    said = parts[0].strip() or parts[-1].strip() or "".join(text.split('"""')[1:2])
+    return textwrap.shorten(said[: 4 * _LONGEST_IDEA], _LONGEST_IDEA, placeholder=" ...")
 
 
 def extract_prose(reply: Reply) -> str:

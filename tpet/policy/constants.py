@@ -58,6 +58,10 @@ class Constants:
             lines[place.lineno - 1] = line[: place.col_offset] + text + line[place.end_col_offset :]
         return b"\n".join(lines).decode()
 
+    def without(self, name: str) -> str:
+        """Set one to zero. It keeps its type, since another would be compiled anew."""
+        return self.written_with({name: type(self.values[name])(0)})
+
 
 def readable(value: float) -> float:
     """Round to what is worth printing."""

@@ -15,9 +15,11 @@ from tpet.errors import InputError, PolicyError
 from tpet.policy.check import Policy, check_policy, parse_policy
 from tpet.policy.constants import Constants
 from tpet.policy.own_facts import FactFiles, facts_in, linked, reading
+from tpet.policy.sandbox.parent import why_not_compiled
 from tpet.search.states import States, recorded_states
 
 MAX_CONSTANTS_PROBED = 60
+IDLE = 0.004  # a constant that sways fewer of the choices than this is not worth its lines
 LEADS_PER_SPREAD = 8
 FIRST_LETTER = ord("0")
 
@@ -25,6 +27,7 @@ FIRST_LETTER = ord("0")
 class Behaviour(NamedTuple):
     choices: str  # one letter for each state
     score_spread: float
+    obstacle: str = ""  # what kept it from being compiled
 
 
 class FactScale(NamedTuple):
@@ -34,12 +37,12 @@ class FactScale(NamedTuple):
 
 def probe(evaluator: Evaluator, policy: Policy, rule: Policy, scenarios: int) -> Behaviour:
     """A job: what the policy chooses in the states that `rule` led to."""
-    choices, spread = _choices(evaluator, policy, rule, scenarios)
+    choices, spread, _ = _choices(evaluator, policy, rule, scenarios)
     if policy.remembers:
         # Another rule's states say too little of a memory, so only the same program is its twin.
         program = ast.dump(parse_policy(policy.source)).encode(errors="replace")
         choices += f" {hashlib.sha256(program).hexdigest()}"
-    return Behaviour(choices, spread)
+    return Behaviour(choices, spread, why_not_compiled(policy))
 
 
 def _states_for(evaluator: Evaluator, policy: Policy, rule: Policy, scenarios: int) -> States:
@@ -69,8 +72,7 @@ def influences(
     with suppress(PolicyError):
         choices = _choices(evaluator, policy, rule, scenarios).choices
         for name in list(constants.values)[:MAX_CONSTANTS_PROBED]:
-            zero = type(constants.values[name])(0)  # another type would be compiled anew
-            without = replace(policy, source=constants.written_with({name: zero}))
+            without = replace(policy, source=constants.without(name))
             with suppress(PolicyError):  # such as a divisor
                 changed = difference(choices, _choices(evaluator, without, rule, scenarios).choices)
                 found[name] = round(changed, 4)

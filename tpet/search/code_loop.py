@@ -2,23 +2,31 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from itertools import permutations
 
-from tpet.archive.records import Candidate, Description, Generation
-from tpet.caf.analysis import play_and_criticise
-from tpet.caf.counterfactual import HORIZON_SECONDS
+from tpet.archive.records import Candidate, Description, Gap, Generation
+from tpet.caf.analysis import PLAYS, play_and_criticise
+from tpet.caf.critique import Critique
+from tpet.caf.estimates import pooled
+from tpet.control.vocabulary import PHASE_FACTS
 from tpet.episode.controllers import PolicyController
 from tpet.errors import PolicyError, TpetError
 from tpet.policy.check import Policy, check_policy
 from tpet.policy.constants import Constants
-from tpet.search.behaviour import influences
+from tpet.search.behaviour import difference, influences
 from tpet.search.context import Context, results
+from tpet.search.gaps import gap_between, usual_noise
 from tpet.search.judging import Judge, Judged, Known, as_duplicate, unjudged
+from tpet.search.lessons import Lessons, attempts_among
+from tpet.search.plan import BUILT_IN
 from tpet.search.selection import ranked, select
+from tpet.search.studying import Studies
 from tpet.search.tuning import MIN_EPISODES, tune
-from tpet.search.writing import fill_slot
+from tpet.search.writing import Assignment, fill_slot, plan_slots
 
-TUNED_EACH_GENERATION = 2
+TUNED_EACH_GENERATION = 2  # and a third, if there is a new kind of program
+RELATED = 0.1  # the share of recorded states in which policies that pool their replays may differ
 
 
 @dataclass
@@ -29,6 +37,8 @@ class Population:
     survivors: list[Candidate]
     known: dict[str, Known]
     next_id: int
+    history: list[Candidate] = field(default_factory=list)
+    noise: float | None = None
 
     def remember(self, candidate: Candidate) -> None:
         twin = self.known.get(candidate.behaviour)
@@ -56,12 +66,35 @@ class CodeGeneration:
 
     def write(self) -> None:
         """Fill every slot. Each reply is judged as it arrives."""
-        context, given = self._context, (self._population.survivors, self._descriptions)
+        context, population = self._context, self._population
+        gaps: dict[tuple[int, ...], Gap] = {
+            (a.id, b.id): gap_between(a.scores, b.scores, population.noise)
+            for a, b in permutations(population.survivors, 2)
+            if a.scores and b.scores
+        }
+        slots = plan_slots(context, self._number, population.survivors, self._descriptions, gaps)
+        lessons = self._with_studies(Lessons(attempts_among(population.history), gaps=gaps), slots)
         started = [
-            context.spawn(fill_slot, context, self._judge, self._number, slot, *given)
-            for slot in range(self._settings.population)
+            context.spawn(fill_slot, context, self._judge, self._number, slot, lessons)
+            for slot in slots
         ]
         self._admit(results(started))
+
+    def _with_studies(self, lessons: Lessons, slots: Sequence[Assignment]) -> Lessons:
+        """The built-in proposer reads no prose, so it keeps these episodes for tuning."""
+        context = self._context
+        if not self._settings.caf or context.plan.proposer == BUILT_IN:
+            return lessons
+        groups = [each for slot in slots for each in (slot.parents, *zip(slot.parents))]
+        subjects = {tuple(parent.id for parent in group): group for group in groups}
+        study = Studies(context, self._judge, self._number).of
+        found = dict(zip(subjects, results([context.spawn(study, s) for s in subjects.values()])))
+        self._episodes += sum(each.episodes for each in found.values())
+        return replace(
+            lessons,
+            worth={ids[0]: each.worth for ids, each in found.items() if each.worth},
+            duels={ids: each.duel for ids, each in found.items() if each.duel},
+        )
 
     def take(self, given: Sequence[Candidate]) -> None:
         """Judge policies that were not written in this run."""
@@ -93,11 +126,14 @@ class CodeGeneration:
         context, judge = self._context, self._judge
         rivals = [*self._new, *judge.survivors]
         fit = [c for c in ranked(rivals) if c.operator != "seed" and Constants(c.source).values]
-        # The best newcomer always has a turn: its new constants are only guesses.
-        best = select(fit, TUNED_EACH_GENERATION)
-        if (fresh := [c for c in fit if c.generation == self._number]) and fresh[0] not in best:
-            best[-1] = fresh[0]
-        reserved = self._critique_episodes() + len(best) * len(judge.traffic)
+        # The best newcomer always has a turn, as does the best of a new kind: they only guessed.
+        fresh = [each for each in fit if each.generation == self._number]
+        novel = [each for each in fresh if judge.is_new_kind(each)]
+        turns = {each.id: each for each in (*fit[:1], *fresh[:1], *novel[:1])}
+        rest = [each for each in select(fit, TUNED_EACH_GENERATION) if each.id not in turns]
+        best = [*turns.values(), *rest][: max(len(turns), TUNED_EACH_GENERATION)]
+        reserved = self._critique_episodes() * self._settings.survivors
+        reserved += len(best) * len(judge.traffic)
         spare = context.plan.episodes_per_generation - self._episodes - reserved
         best = best[: max(0, spare // MIN_EPISODES)]
         references = {t.scenario: each for t, each in zip(judge.traffic, judge.references)}
@@ -118,13 +154,30 @@ class CodeGeneration:
         self._admit(results([context.spawn(fitted, parent) for parent in best]))
 
     def _critique_episodes(self) -> int:
-        """Return what costing the survivors' defects takes, in whole episodes' worth."""
-        plan, duration = self._context.plan, self._context.evaluator.scenarios[0].duration
-        each = 2 + round(plan.forks * min(1, HORIZON_SECONDS / duration)) if plan.forks else 0
-        return each * self._settings.survivors
+        """Return what costing one survivor's defects takes, in whole episodes' worth."""
+        replays = self._context.replays(self._judge.traffic[0])
+        return PLAYS + replays.episodes if replays.decisions else int(self._settings.caf)
+
+    def _with_gaps(self) -> list[Candidate]:
+        """Set each new candidate against its first parent, on this generation's samples."""
+        scores = {each.id: each.scores for each in (*self._judge.survivors, *self._new)}
+        pairs = {
+            each.id: (each.scores, scores[each.parents[0]])
+            for each in self._new
+            if each.scores and each.parents and scores.get(each.parents[0])
+        }
+        # The starting policies have no parents, so each is set against the next best.
+        order = [each.scores for each in ranked(self._new)]
+        noise = usual_noise(pairs.values() or zip(order[1:], order))
+        noise = self._population.noise = noise or self._population.noise
+        return [
+            replace(each, gap=gap_between(*pairs[each.id], noise)) if each.id in pairs else each
+            for each in self._new
+        ]
 
     def finish(self) -> tuple[Generation, list[Candidate]]:
         """Choose the survivors. Return the generation, and the candidates to store with it."""
+        self._new = self._with_gaps()
         survivors = select([*self._new, *self._judge.survivors], self._settings.survivors)
         if not survivors:
             reasons = " ".join(dict.fromkeys(each.reason for each in self._new))
@@ -132,6 +185,7 @@ class CodeGeneration:
         survivors = self._with_influences(self._with_costed_critiques(survivors))
         self._population.survivors = survivors
         new = [next((s for s in survivors if s.id == each.id), each) for each in self._new]
+        self._population.history += new
         written = [each for each in new if each.fitness is not None and each.operator != "tuning"]
         best_new = next(iter(ranked(new)), None) or min(
             written, key=lambda each: each.fitness or 0, default=None
@@ -148,6 +202,9 @@ class CodeGeneration:
             best_new=best_new.id if best_new else None,
             statuses=dict(sorted(Counter(each.status for each in new).items())),
             episodes=self._episodes,
+            metrics=tuple(each.metrics for each in survivors if each.metrics),
+            scores=tuple(each.scores for each in survivors),
+            noise=self._population.noise,
         )
         return generation, new
 
@@ -161,26 +218,38 @@ class CodeGeneration:
         return [replace(s, influence=jobs[s.id].result()) if s.id in jobs else s for s in survivors]
 
     def _with_costed_critiques(self, survivors: list[Candidate]) -> list[Candidate]:
-        context, plan = self._context, self._context.plan
-        if not plan.forks:
+        context, traffic = self._context, self._judge.traffic[0]
+        if not self._settings.caf:
             return survivors
         context.say("measuring what the defects cost")
         jobs = {
             each.id: context.pool.submit(
                 play_and_criticise,
                 PolicyController("", check_policy(each.source)),
-                self._judge.traffic[0],
-                plan.patterns,
-                plan.forks,
+                traffic,
+                context.plan.patterns,
+                locate=True,
+                replays=context.replays(traffic).decisions,
+                facts=[name for name in context.scales if name in PHASE_FACTS],
             )
             for each in survivors
             if each.generation == self._number
         }
-        self._episodes += self._critique_episodes() * len(jobs) // self._settings.survivors
+        self._episodes += self._critique_episodes() * len(jobs)
         # A policy that fails only in a fork keeps its uncosted critique.
         return [
-            replace(each, critique=jobs[each.id].result()[1])
+            replace(each, critique=self._pooled(each, jobs[each.id].result()[1]))
             if each.id in jobs and not isinstance(jobs[each.id].exception(), PolicyError)
             else each
             for each in survivors
         ]
+
+    def _pooled(self, candidate: Candidate, critique: Critique) -> Critique:
+        """Pool with the last survivor that acts most like it, if that is close enough."""
+        distances = [
+            (difference(candidate.behaviour, each.behaviour), each.critique)
+            for each in self._population.survivors
+            if each.critique and each.critique.costed
+        ]
+        distance, nearest = min(distances, key=lambda each: each[0], default=(1, critique))
+        return pooled(critique, nearest) if critique.costed and distance <= RELATED else critique

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from tpet.archive.records import Candidate, Generation
 from tpet.archive.session import Session
 from tpet.archive.store import Store
+from tpet.caf.counterfactual import horizon
 from tpet.episode.controllers import PolicyController
 from tpet.episode.evaluator import Evaluator, Traffic, play
 from tpet.episode.metrics import Metrics
@@ -17,8 +18,17 @@ from tpet.policy.check import Policy, check_policy
 from tpet.pool.jobs import Pool
 from tpet.search.behaviour import FactScale
 from tpet.search.briefing import Briefing
+from tpet.search.lessons import Lessons
 from tpet.search.plan import Plan
 from tpet.search.proposer import Proposer, Request
+
+REPLAY_SHARE = 0.04  # of a generation's episodes, for one critique
+FEWEST_REPLAYS, MOST_REPLAYS = 36, 1200
+
+
+class ReplayBudget(NamedTuple):
+    decisions: int
+    episodes: int  # what they cost, in whole episodes
 
 
 class Progress(Protocol):
@@ -57,6 +67,18 @@ class Context:
         scenarios = range(len(self.plan.scenarios))
         return [Traffic(scenario, number) for number in numbers for scenario in scenarios]
 
+    def replays(self, traffic: Traffic) -> ReplayBudget:
+        """Return how many decisions of an episode may be tried otherwise, for one study of it."""
+        plan, evaluator = self.plan, self.evaluator
+        wanted = plan.settings.caf and plan.settings.counterfactual
+        if not (wanted and evaluator.traits(traffic.scenario).can_fork):
+            return ReplayBudget(0, 0)
+        seconds = horizon(plan.rules.decision_interval)
+        each = min(1, seconds / evaluator.scenarios[traffic.scenario].duration)
+        affordable = int(REPLAY_SHARE * plan.episodes_per_generation / each)
+        count = min(MOST_REPLAYS, max(FEWEST_REPLAYS, affordable))
+        return ReplayBudget(count, round(count * each))
+
     def start_episodes(
         self, policy: Policy | str, traffic: Sequence[Traffic]
     ) -> list[Future[Metrics]]:
@@ -69,9 +91,12 @@ class Context:
         kind: str,
         parents: Sequence[Candidate] = (),
         descriptions: Sequence[str] = (),
+        *,
+        lessons: Lessons | None = None,
         **values: object,
     ) -> Reply:
-        prompt = self.briefing.render(kind, parents, descriptions, self.scales, **values)
+        lessons = lessons or Lessons()
+        prompt = self.briefing.render(kind, parents, descriptions, self.scales, lessons, **values)
         seed = f"{self.plan.settings.seed}/{key}"
         request = Request(
             kind,

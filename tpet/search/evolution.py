@@ -74,15 +74,20 @@ def _restore(context: Context) -> tuple[Population, list[Description]]:
     withheld = PHASE_FACTS.keys() - vocabulary(not plan.settings.ssa)["phase"].keys()
     context.scales = {name: scale for name, scale in scales.items() if name not in withheld}
     candidates = store.candidates()
-    population = Population(reference, [], {}, len(candidates))
+    population = Population(reference, [], {}, len(candidates), history=candidates)
     for candidate in candidates:
         population.remember(candidate)
     if not candidates:
         texts = enumerate(plan.descriptions)
         return population, [Description(number, 1, "seed", text) for number, text in texts]
     last, descriptions = store.generations()[-1], {each.id: each for each in store.descriptions()}
-    population.survivors = [
-        replace(candidates[number], fitness=fitness)
-        for number, fitness in zip(last.survivors, last.fitness)
-    ]
+    population.survivors, population.noise = [candidates[n] for n in last.survivors], last.noise
+    # Format 1 kept only their latest fitness, so there they stand as they were first scored.
+    for place, (fitness, metrics, scores) in enumerate(
+        zip(last.fitness, last.metrics, last.scores)
+    ):
+        latest = replace(
+            population.survivors[place], fitness=fitness, metrics=metrics, scores=scores
+        )
+        population.survivors[place] = latest
     return population, [descriptions[number] for number in last.descriptions]

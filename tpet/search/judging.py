@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property, partial
 from typing import NamedTuple
 
-from tpet.archive.records import Candidate, Status
+from tpet.archive.records import Candidate, Scores, Status
 from tpet.caf.analysis import play_and_criticise
 from tpet.episode.controllers import PolicyController
 from tpet.episode.metrics import Metrics
@@ -17,9 +17,11 @@ from tpet.policy.constants import size_of
 from tpet.policy.own_facts import linked
 from tpet.search.behaviour import probe
 from tpet.search.context import Context, results
+from tpet.search.kinds import same_kind
 from tpet.search.objective import cost_shares, fitness, mean_metrics, weighted
 
 FAR_BEHIND = 1.1  # times the worst survivor's fitness on the first sample
+UNTUNED_BEHIND = 1.3  # for a new kind of program, whose constants are all guesses
 unjudged = partial(Candidate, id=0, status="invalid")  # it is numbered once it has been judged
 
 
@@ -67,16 +69,26 @@ class Judge:
     def survivors(self) -> list[Candidate]:
         """The survivors as they score on this generation's samples, less any that fail on them."""
         return [
-            replace(survivor, fitness=fitness(self._objective, results(episodes), self.references))
+            self._scored(survivor, results(episodes))
             for survivor, episodes in zip(self._survivors, self._rivals)
             if not _failed(episodes)
         ]
 
     @cached_property
-    def _bar(self) -> float:
+    def _worst_first(self) -> float:
         firsts = [results(episodes[:1]) for episodes in self._rivals if not _failed(episodes)]
         scores = [fitness(self._objective, first, self.references) for first in firsts]
-        return FAR_BEHIND * max(scores, default=float("inf"))
+        return max(scores, default=float("inf"))
+
+    def is_new_kind(self, candidate: Candidate) -> bool:
+        return not any(same_kind(candidate.source, each.source) for each in self._survivors)
+
+    def scores(self, episodes: Sequence[Metrics]) -> Scores:
+        """Return the fitness of each episode, which were played on `traffic` in its order."""
+        return {
+            f"{traffic.scenario}/{traffic.sample}": fitness(self._objective, [own], [reference])
+            for traffic, own, reference in zip(self.traffic, episodes, self.references)
+        }
 
     def _scored(self, candidate: Candidate, episodes: list[Metrics]) -> Candidate:
         shares = cost_shares(episodes, self.references)
@@ -86,6 +98,7 @@ class Judge:
             fitness=weighted(self._objective, shares),
             metrics=mean_metrics(episodes),
             shares=shares,
+            scores=self.scores(episodes),
         )
 
     def judge(self, candidate: Candidate) -> Judged:
@@ -110,10 +123,10 @@ class Judge:
 
     def _run(self, candidate: Candidate, policy: Policy) -> Judged:
         context, plan = self._context, self._context.plan
-        choices, spread = context.pool.submit(
+        choices, spread, obstacle = context.pool.submit(
             probe, policy, self._reference, len(plan.scenarios)
         ).result()
-        candidate = replace(candidate, behaviour=choices, score_spread=spread)
+        candidate = replace(candidate, behaviour=choices, score_spread=spread, obstacle=obstacle)
         twin = self._known.get(choices)
         if twin and twin.size <= candidate.size:
             return Judged(as_duplicate(candidate, twin.id), 0)
@@ -126,7 +139,8 @@ class Judge:
         else:
             (first,) = results(context.start_episodes(policy, self.traffic[:1]))
         episodes = [first]
-        if fitness(self._objective, episodes, self.references) <= self._bar:
+        allowed = UNTUNED_BEHIND if self.is_new_kind(candidate) else FAR_BEHIND
+        if fitness(self._objective, episodes, self.references) <= allowed * self._worst_first:
             episodes += results(context.start_episodes(policy, self.traffic[1:]))
         scored = self._scored(candidate, episodes)
         if scored.status == "behind":

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 
 from tpet.archive.scenarios import KeptScenario
-from tpet.backends import BACKENDS
 from tpet.llm.settings import ModelSettings
 from tpet.scenario.settings import Rules
 from tpet.search.settings import SearchSettings
@@ -11,7 +10,6 @@ from tpet.search.settings import SearchSettings
 VERDICT = "verdict"  # the archive's note
 EVOLVED, UNCHANGED = "evolved", "winner"  # the names of the winner's row
 BUILT_IN = "built-in"
-MAX_FORKS = 240
 
 
 def start_label(name: str) -> str:
@@ -49,10 +47,3 @@ class Plan:
     def final_samples(self) -> int:
         """How many choose the winner, and how many others give its spread."""
         return self.settings.sample_counts(self.episodes_per_generation, len(self.scenarios))[1]
-
-    @property
-    def forks(self) -> int:
-        """How many decisions of each survivor are tried otherwise."""
-        can_fork = any(BACKENDS[each].can_fork for each in self.backends[: len(self.scenarios)])
-        wanted = self.settings.caf and self.settings.counterfactual and can_fork
-        return min(MAX_FORKS, max(12, self.episodes_per_generation // 4)) if wanted else 0

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 from tpet.archive.records import Candidate, Description, Generation
 from tpet.llm.replies import extract_prose
@@ -34,7 +35,7 @@ def evolve_descriptions(
     order = sorted(descriptions, key=lambda each: (fitness_of(each, recent), each.id))
     parents = {"reflection": [order[0], order[-1]], "crossover": order[:2], "mutation": order[:1]}
 
-    def ask(kind: str, **values: object) -> str:
+    def ask(kind: str, **values: Any) -> str:
         texts = [each.text for each in parents[kind]]
         scores = [fitness_of(each, recent) for each in parents[kind]]
         key = f"{number:04}/description/{kind}"

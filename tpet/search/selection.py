@@ -6,9 +6,11 @@ import numpy as np
 
 from tpet.archive.records import Candidate
 from tpet.search.behaviour import difference
+from tpet.search.kinds import same_kind
 
 SIZE_COST = 4e-4  # the share of its gain that each part costs a policy; a term has about twelve
 DISTINCT = 0.01  # the share of recorded states in which survivors should differ
+IN_REACH = 1.12  # times the best fitness, for another kind of program to be kept
 
 
 def merit(fitness: float, candidate: Candidate) -> tuple[float, int]:
@@ -27,17 +29,30 @@ def ranked(candidates: Iterable[Candidate]) -> list[Candidate]:
 
 
 def select(candidates: Iterable[Candidate], count: int) -> list[Candidate]:
-    """Return the best few, passing over any that act much like a better one while others remain."""
+    """Return the best few. The last place goes to another kind of program, if one is in reach."""
+    order = ranked(candidates)
+    kept = _distinct(order, count)
+    if len(kept) > 1:
+        best = kept[0]
+        reach = IN_REACH * (best.fitness or 0)
+        close = (c for c in order if c.operator != "seed" and (c.fitness or 0) <= reach)
+        if all(same_kind(best.source, each.source) for each in kept):
+            kept[-1] = next((c for c in close if not same_kind(best.source, c.source)), kept[-1])
+    return ranked(kept)
+
+
+def _distinct(order: Sequence[Candidate], count: int) -> list[Candidate]:
+    """Pass over any that act much like a better one, while others remain."""
     distinct: list[Candidate] = []
     alike = []
-    for candidate in ranked(candidates):
+    for candidate in order:
         if len(distinct) == count:
             break
         if all(difference(candidate.behaviour, kept.behaviour) >= DISTINCT for kept in distinct):
             distinct.append(candidate)
         else:
             alike.append(candidate)
-    return ranked((distinct + alike)[:count])
+    return (distinct + alike)[:count]
 
 
 def trade_off_front(candidates: Iterable[Candidate], costs: Sequence[str]) -> list[int]:

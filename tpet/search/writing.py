@@ -1,71 +1,105 @@
-"""Fill one slot of a generation: pick its parents, ask, and ask once more if the reply fails."""
+"""Fill the slots of a generation: pick parents, ask, and ask once more if the reply fails."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
-from tpet.archive.records import Candidate, Description
+from tpet.archive.records import Candidate, Description, Exchange, Gap
 from tpet.episode.samples import seeded
 from tpet.errors import PolicyError
-from tpet.llm.replies import Reply, extract_code
+from tpet.llm.replies import Reply, extract_code, extract_idea
 from tpet.search.context import Context
 from tpet.search.judging import Judge, Judged, unjudged
-from tpet.search.selection import ranked
+from tpet.search.lessons import Lessons
 
 OPERATORS = ("mutation", "reflection", "crossover")
 QUOTED_CHARACTERS = 4000
 
 
-def _operator_and_parents(
-    seed: int, generation: int, turn: int, survivors: Sequence[Candidate]
-) -> tuple[str, list[Candidate]]:
-    chance = seeded(seed, generation, "round", turn)
-    operator = OPERATORS[(turn + generation - 1) % len(OPERATORS)]
-    parent = survivors[min(chance.randrange(len(survivors)) for _ in range(2))]
-    # A policy and its tuned twin, which is the same size, have nothing to teach each other.
-    others = [each for each in survivors if each.size != parent.size]
-    if operator == "mutation" or not others:
-        return "mutation", [parent]
-    return operator, ranked([parent, chance.choice(others)])
+class Assignment(NamedTuple):
+    number: int
+    operator: str
+    parents: tuple[Candidate, ...]  # the better first
+    description: Description
+
+
+def plan_slots(
+    context: Context,
+    generation: int,
+    survivors: Sequence[Candidate],
+    descriptions: Sequence[Description],
+    gaps: Mapping[tuple[int, ...], Gap],
+) -> list[Assignment]:
+    """Each turn of slots gives every description the same operator and the same parents."""
+    settings, slots = context.plan.settings, []
+    for number in range(settings.population):
+        turn, place = divmod(number, len(descriptions))
+        chance = seeded(settings.seed, generation, "round", turn)
+        operator = OPERATORS[(turn + generation - 1) % len(OPERATORS)]
+        # The best leads every second turn, from the first, and the others share the rest.
+        parent = survivors[0] if turn % 2 == 0 else chance.choice(survivors[1:] or survivors)
+        # A policy and its tuned twin, which is the same size, have nothing to teach each other.
+        others = [each for each in survivors if each.size != parent.size]
+        if operator == "mutation" or not others:
+            slots.append(Assignment(number, "mutation", (parent,), descriptions[place]))
+            continue
+        first, second = sorted([parent, chance.choice(others)], key=survivors.index)
+        gap = gaps.get((first.id, second.id))
+        if not (gap and gap.is_clear and gap.mean < 0):
+            operator = "crossover"  # a reflection would ask why the first is better
+        slots.append(Assignment(number, operator, (first, second), descriptions[place]))
+    return [_as_asked(context, generation, slot, survivors) for slot in slots]
+
+
+def _key(generation: int, slot: Assignment) -> str:
+    return f"{generation:04}/{slot.number:04}"
+
+
+def _as_asked(
+    context: Context, generation: int, slot: Assignment, survivors: Sequence[Candidate]
+) -> Assignment:
+    """A run stopped by another release may hold a reply about other parents than these."""
+    known = context.store.exchange(_key(generation, slot))
+    if not known or (known.kind == slot.operator and _shown(slot.parents, known) == slot.parents):
+        return slot
+    shown = _shown(survivors, known)[: 1 if known.kind == "mutation" else 2]
+    return slot._replace(operator=known.kind, parents=shown) if shown else slot
+
+
+def _shown(candidates: Sequence[Candidate], exchange: Exchange) -> tuple[Candidate, ...]:
+    return tuple(each for each in candidates if each.source.strip() in exchange.prompt)
 
 
 def fill_slot(
-    context: Context,
-    judge: Judge,
-    generation: int,
-    slot: int,
-    survivors: Sequence[Candidate],
-    descriptions: Sequence[Description],
+    context: Context, judge: Judge, generation: int, slot: Assignment, lessons: Lessons
 ) -> Judged:
-    # Each turn of slots gives every description the same operator and the same parents.
-    seed = context.plan.settings.seed
-    turn, place = divmod(slot, len(descriptions))
-    operator, parents = _operator_and_parents(seed, generation, turn, survivors)
-    chance = seeded(seed, generation, slot)
-    description = descriptions[place]
+    chance = seeded(context.plan.settings.seed, generation, slot.number)
     blank = unjudged(
         generation=generation,
-        operator=operator,
+        operator=slot.operator,
         source="",
-        parents=tuple(parent.id for parent in parents),
-        description=description.id,
+        parents=tuple(parent.id for parent in slot.parents),
+        description=slot.description.id,
     )
 
-    def attempt(keys: tuple[str, ...], kind: str, **values: object) -> tuple[Judged, Reply]:
+    def attempt(earlier: Candidate, key: str, kind: str, **values: object) -> tuple[Judged, Reply]:
         context.say("writing and judging")
-        reply = context.ask(
-            keys[-1], kind, parents, [description.text], angle=chance.random(), **values
-        )
+        values["angle"], texts = chance.random(), [slot.description.text]
+        reply = context.ask(key, kind, slot.parents, texts, lessons=lessons, **values)
+        idea = earlier.idea or extract_idea(reply)
+        written = replace(blank, exchanges=(*earlier.exchanges, key), idea=idea)
         try:
-            source = extract_code(reply)
+            source = extract_code(reply, base=earlier.source or slot.parents[0].source)
         except PolicyError as error:
-            return Judged(replace(blank, exchanges=keys, reason=str(error)), 0), reply
-        return judge.judge(replace(blank, exchanges=keys, source=source)), reply
+            return Judged(replace(written, reason=str(error)), 0), reply
+        return judge.judge(replace(written, source=source)), reply
 
-    key = f"{generation:04}/{slot:04}"
-    judged, reply = attempt((key,), operator)
+    key = _key(generation, slot)
+    judged, reply = attempt(blank, key, slot.operator)
     broken = judged.candidate
     # A repair request is longer than the one that was already too long.
     if broken.status in ("invalid", "failed") and reply.finish != "too_long":
         quoted = broken.source or reply.text[-QUOTED_CHARACTERS:]
-        judged, _ = attempt((key, f"{key}/repair"), "repair", reply=quoted, error=broken.reason)
+        failure = {"reply": quoted, "error": broken.reason, "is_policy": bool(broken.source)}
+        judged, _ = attempt(broken, f"{key}/repair", "repair", **failure)
     return judged

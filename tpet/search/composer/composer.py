@@ -9,6 +9,7 @@ from tpet.archive.records import Candidate
 from tpet.episode.samples import seeded
 from tpet.policy.allowed import BUILTINS
 from tpet.policy.constants import readable
+from tpet.search.behaviour import IDLE
 from tpet.search.composer.draft import FACT, Draft, Term, constants_in, names_read, read_draft
 from tpet.search.composer.terms import new_term, usable_facts
 from tpet.search.plan import BUILT_IN
@@ -18,7 +19,6 @@ MAX_TERM_LINES = 36  # with their constants, which keeps a policy from a seed un
 MAX_WIDTH = 100
 FOCUS_SIZE = 4
 ATTEMPTS = 20
-IDLE = 0.004  # a term that sways fewer of the choices than this is not worth its lines
 
 
 class Composer:
@@ -65,8 +65,6 @@ def _suggestions(parent: Candidate) -> list[tuple[str, int, float]]:
     for rank, defect in enumerate(critique.defects if critique else ()):
         found += [(fact, 1, 2 / (1 + rank)) for fact in defect.favour]
         found += [(fact, -1, 2 / (1 + rank)) for fact in defect.avoid]
-    for fact, leaning in (critique.leanings if critique else {}).items():
-        found.append((fact, 1 if leaning > 0 else -1, abs(leaning)))
     return found
 
 
