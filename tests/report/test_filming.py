@@ -6,16 +6,18 @@ from functools import cache
 
 import numpy as np
 import pytest
+from support import networks
 from support.watching import AtDecisions, EachSecond
 
 from tpet.control.vocabulary import PHASE_FACTS
 from tpet.episode.baselines import controller_named
 from tpet.episode.evaluator import Evaluator, Traffic, play
+from tpet.episode.movements import NO_PHASE
 from tpet.episode.recording import play_and_record
 from tpet.pool.jobs import run_job
-from tpet.report.filming import FILM_SECONDS, FRAME_SECONDS, FilmLimits, film_pair
-from tpet.report.scene import NO_PHASE, STEPS_PER_METRE, scene_of
-from tpet.scenario.generator import GridSpec
+from tpet.report.filming import FILM_SECONDS, FRAME_SECONDS, FilmLimits, film
+from tpet.report.scene import STEPS_PER_METRE, scene_of
+from tpet.scenario.generator import GridSpec, generate_roadnet
 from tpet.scenario.loading import generate, open_scenario
 from tpet.scenario.settings import Rules
 
@@ -28,8 +30,12 @@ def evaluator_of(duration=300, backend="builtin", **spec):
     return Evaluator([generate("grid", GridSpec(duration=duration, **spec))], rules, backend)
 
 
+def film_pair(evaluator, policy, rival, limits):
+    return film(evaluator, policy, [rival], limits)
+
+
 def unpacked(footage):
-    return json.loads(zlib.decompress(base64.b64decode(scene_of("", footage).data)))
+    return json.loads(zlib.decompress(base64.b64decode(scene_of(footage).data)))
 
 
 def sightings(tracks):
@@ -61,13 +67,32 @@ def test_the_timeline_agrees_with_the_guard_and_the_facts(footage):
         facts = dict(zip(PHASE_FACTS, rows.T))
         if now and control.guard.signals["deciding"][signal]:
             queues = [queue[now // FRAME_SECONDS] for queue in take["queues"][0]]
-            shown = [phase for second, phase, _ in take["lights"][0] if second < now][-1]
+            shown = [phase for second, phase, *_ in take["lights"][0] if second < now][-1]
             assert (queues, shown) == (facts["queue"].tolist(), facts["is_current"].argmax())
             checked.append(sum(queues))
 
     play(evaluator_of(), PAIR[0], Traffic(), observers=[AtDecisions(compare)])
     assert sum(checked) > 20
-    assert NO_PHASE in {phase for _, phase, _ in take["lights"][0]}
+    assert NO_PHASE in {phase for _, phase, *_ in take["lights"][0]}
+
+
+def test_a_shared_lane_is_red_while_its_straight_traffic_is_held():
+    """Each arm has one lane, and a turn that is green throughout."""
+    roadnet = generate_roadnet(GridSpec(rows=1, columns=1))
+    for road in roadnet["roads"]:
+        del road["lanes"][1:]
+    for link in (each for node in roadnet["intersections"] for each in node.get("roadLinks", ())):
+        link["laneLinks"] = [{"startLaneIndex": 0, "endLaneIndex": 0}]
+    flows = [networks.flow(["road_0_1_0", "road_1_1_0"])]
+    evaluator = Evaluator([networks.load(roadnet, flows, duration=200)], Rules(), None)
+    footage = film_pair(evaluator, *PAIR, FilmLimits())
+    turns = [each.turn for each in sorted(footage.streets.movements, key=lambda each: each.links)]
+    changes = unpacked(footage)["takes"][1]["lights"][0]
+    for _, _, of_lanes, of_turns in changes:
+        colours = list(zip(turns, of_turns))
+        assert colours.count(("right", "g")) == 4
+        assert of_lanes.count("g") == colours.count(("straight", "g"))
+    assert {of_lanes.count("g") for _, _, of_lanes, _ in changes} == {0, 2}
 
 
 def test_the_map_adds_up_to_the_time_spent_stopped(footage):
@@ -95,7 +120,7 @@ def test_a_large_long_scenario_is_cut_to_the_limits():
     assert scene["end"] - scene["start"] == FILM_SECONDS
     assert scene["start"] > 0, "the map is still filling at first"
     assert len(scene["signals"]) == 2
-    assert "2 of the 9 signals" in scene_of("", footage).note
+    assert "2 of the 9 signals" in scene_of(footage).note
     for take in scene["takes"]:
         frames, *places = np.array(sightings(take["tracks"])).T
         assert 0 < np.bincount(frames).max() <= 50
@@ -117,7 +142,7 @@ def assert_shows_traffic_on_the_roads(footage):
         assert (corners.min(axis=0) - 5 < places).all()
         assert (places < corners.max(axis=0) + 5).all()
         assert take.lane_waits.sum() > 0
-        assert len({phase for _, phase, _ in packed["lights"][0]} - {NO_PHASE}) > 1
+        assert len({phase for _, phase, *_ in packed["lights"][0]} - {NO_PHASE}) > 1
 
 
 @pytest.mark.skipif(not importlib.util.find_spec("cityflow"), reason="needs CityFlow")

@@ -68,8 +68,37 @@ def test_choosing_a_signal_a_zoom_and_a_scenario(page):
     before = pictures(page, "replay")
     page.locator("#zoom").fill("100")
     assert not set(before) & set(pictures(page, "replay"))
-    page.select_option("#scenario", label="single")
+    page.select_option("#scenario", label="single (test)")
     expect(page.locator("#signal option")).to_have_count(1)
+    expect(page.locator(".shown")).to_have_text(["single (test)"] * 3)
+    expect(page.locator(".take").last).to_have_text("your own plan")
+
+
+def test_the_player_is_there_after_back(page):
+    page.select_option("#scenario", label="single (test)")
+    page.goto("about:blank")
+    page.go_back()
+    expect(page.locator("#player")).to_be_visible()
+    expect(page.locator(".shown").first).to_have_text(
+        page.locator("#scenario :checked").inner_text()
+    )
+
+
+def test_a_signal_on_the_map_opens_its_table(page):
+    page.locator("#movements-1 svg a").last.click()
+    expect(page.locator("#signal-1-2 table").first).to_be_visible()
+
+
+@pytest.mark.parametrize("millimetres", [210, 216])  # A4 and Letter
+def test_paper_cuts_and_overprints_nothing(page, millimetres):
+    page.set_viewport_size({"width": round((millimetres - 28) * 96 / 25.4), "height": 1000})
+    page.emulate_media(media="print")
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    expect(page.locator("#signal-1-2 table").first).to_be_visible()
+    spilling = "Math.max(e.scrollWidth - e.clientWidth, e.scrollHeight - e.clientHeight) > 1"
+    boxes = page.locator(".scrolls, .card, pre, .wordings")
+    assert boxes.evaluate_all(f"all => all.filter(e => {spilling}).map(e => e.innerText)") == []
+    expect(page.locator(".legend i").first).to_have_css("print-color-adjust", "exact")
 
 
 def test_nothing_overflows_a_phone(page):
@@ -77,3 +106,8 @@ def test_nothing_overflows_a_phone(page):
     for width in 390, 320:
         page.set_viewport_size({"width": width, "height": 700})
         expect(page.locator("html")).to_have_js_property("scrollWidth", width)
+    wide = page.locator(".scrolls").evaluate_all(
+        "all => all.filter(e => e.scrollWidth > e.clientWidth + 1).length"
+    )
+    assert wide
+    expect(page.locator(".hint:visible")).to_have_count(wide)

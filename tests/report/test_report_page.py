@@ -2,6 +2,7 @@ import re
 import shutil
 from dataclasses import replace
 from html.parser import HTMLParser
+from types import SimpleNamespace
 
 import matplotlib
 import pytest
@@ -11,7 +12,12 @@ import tpet
 from tpet.archive.folder import writing
 from tpet.archive.records import Description
 from tpet.errors import InputError
+from tpet.report import charts
+from tpet.report.differences import Difference, differences_from_plan
+from tpet.report.story import Story
+from tpet.report.tables import by_scenario
 from tpet.report.verdict import NO_WINNER, verdict_tables
+from tpet.search.gains import gain_over, strongest
 
 
 class Page(HTMLParser):
@@ -39,12 +45,83 @@ def copied(finished, tmp_path):
 
 def test_it_gives_the_verdict_first_and_then_the_winner(finished, report):
     text = Page(report).text
-    places = [text.index(sentence) for _, sentence in verdict_tables(finished.verdict)]
+    places = [text.index(words.split("\n")[1]) for _, words in verdict_tables(finished.verdict)]
+    places += [text.index("differences from your own plan")]
     places += [text.index(finished.winner.source), text.index("Fitness by generation")]
-    assert len(places) == 4
+    assert len(places) == 5
     assert places == sorted(places)
     for setting in "proposer<i>scripted</i>", "protocolresponsive", "backendbuiltin":
         assert setting in text
+
+
+def test_it_leads_with_the_gain_over_the_own_plan(finished, report):
+    text = " ".join(Page(report).text.split())
+    for gain in *finished.verdict.over_plan, finished.verdict.overall[0]:
+        way = "lower" if gain.resampled > 0 else "higher"
+        assert (
+            f"Against your own plan {abs(gain.resampled):.1%} {way} delay ± {gain.margin:.1%}"
+            in text
+        )
+    assert "file-plan *" not in text
+
+
+@pytest.mark.parametrize("objective", [{"delay": 1}, {"delay": 1, "max_wait": 2}])
+def test_the_bars_give_the_gains_in_the_words(finished, objective):
+    winner, *rivals = rows = by_scenario(finished.verdict.rows)[0]
+    own, *others = (length for length, _ in charts.bars_of(rows, objective))
+    gains = [gain_over(objective, winner, each, is_test=False).resampled for each in rivals]
+    assert [1 - own / each for each in others] == pytest.approx(gains)
+    assert rivals[others.index(min(others))] is strongest(objective, winner, rivals)
+
+
+def test_every_turn_that_got_worse_than_under_the_plan_is_listed(finished, report):
+    pair = [
+        tpet.evaluate("single", p, duration=240, by_movement=True) for p in (finished, "file-plan")
+    ]
+    changes = {
+        own.name: own.delay - plan.delay
+        for own, plan in zip(pair[0].movements, pair[1].movements)
+        if own.is_turn and own.delay is not None and plan.delay is not None
+    }
+    table = (
+        Page(report).text.partition("single (test): the turns with")[2].partition("each signal")[0]
+    )
+    assert min(changes.values()) < -1 < 1 < max(changes.values())
+    found = differences_from_plan(finished.evaluator(1), finished.controller(), [1, 2, 3])
+    assert {each.own.name: each.change for each in found.used_turns()}.items() >= changes.items()
+    for name, change in changes.items():
+        assert change < 1 or (name in table and f"{change:+.1f}" in table)
+
+
+def test_a_change_is_called_worse_only_if_the_samples_confirm_it():
+    def outcome(change, on_samples, margin):
+        own, plan = (SimpleNamespace(delay=delay) for delay in (20 + change, 20))
+        return Difference(own, plan, on_samples, margin).outcome
+
+    assert [outcome(5, 6, 2), outcome(5, 6, 7), outcome(5, None, 0)] == [
+        "worse",
+        "higher",
+        "higher",
+    ]
+    assert [outcome(5, -6, 2), outcome(-5, 1, 7), outcome(0.5, 0.5, 0)] == [
+        "better",
+        "lower",
+        "same",
+    ]
+
+
+def test_ancestors_and_the_trade_off_show_the_common_samples(finished, report):
+    text, verdict = " ".join(Page(report).text.split()), finished.verdict
+    assert verdict.descents and len(verdict.standings) > 1
+    for each in verdict.descents:
+        assert f"{each.parent_fitness:.3f} to {each.fitness:.3f}: " in text
+    chart = charts.front_chart(Story(finished)).svg
+    labels = re.findall(r">(\d+)</text>", chart)
+    assert {str(each.candidate) for each in verdict.standings} <= set(labels)
+
+
+def test_it_repeats_the_terminals_warnings(report):
+    assert re.search(r"single \(test\): [\d,]+ trips would depart after", Page(report).text)
 
 
 def test_it_gives_the_audit_of_the_verdict_and_the_search_has_none(finished, report):
@@ -66,17 +143,19 @@ def test_it_shows_each_ancestors_changes_and_the_spending(finished, report):
 def test_hostile_text_stays_text(report):
     page = Page(report)
     assert SPELLED_OUT in page.text
-    assert "start: $\\bad{$<u>…" in page.text, "a chart's label"
+    assert "start: $\\bad{$<u>路.py" in page.text, "a chart's label"
     assert not CONTROL_CODES.search(page.html)
     assert not {"img", "u"} & {tag for tag, _ in page.tags}
     addresses = [v for _, attrs in page.tags for k, v in attrs.items() if re.search("href|src", k)]
     assert all(each.startswith(("#", "data:")) for each in addresses)
 
 
-def test_each_scenario_is_replayed_beside_its_best_baseline(finished, report):
+def test_each_scenario_is_replayed_beside_its_best_baseline_and_its_plan(finished, report):
     names = [[take["name"] for take in each["takes"]] for each in scenes_in(Page(report).html)]
     winner = f"candidate {finished.verdict.winner}"
-    assert names == [[winner, gain.baseline] for gain in finished.verdict.gains]
+    assert names == [
+        [winner, *dict.fromkeys([g.baseline, "file-plan"])] for g in finished.verdict.gains
+    ]
 
 
 def test_it_is_the_same_each_time_whatever_the_users_chart_settings(finished, report, tmp_path):

@@ -19,6 +19,10 @@ def fewest_tokens(text: str) -> int:
     return int(_MARGIN * len(_TOKEN.findall(text)))
 
 
+def seems_cut(prompt: str, counted: int) -> bool:
+    return _SMALLEST_WINDOW <= counted < fewest_tokens(prompt)
+
+
 class CutPromptCheck:
     """The only sign of a cut is that the server counted fewer tokens than the prompt must have."""
 
@@ -28,8 +32,9 @@ class CutPromptCheck:
 
     def check(self, prompt: str, counted: int) -> None:
         """Raise ProviderError at a sure cut, and warn of the first that is only likely."""
-        if not _SMALLEST_WINDOW <= counted < (fewest := fewest_tokens(prompt)):
+        if not seems_cut(prompt, counted):
             return
+        fewest = fewest_tokens(prompt)
         finding = f"{self._endpoint} read {counted:,} tokens of a prompt of at least {fewest:,}."
         advice = "Give the server a longer context (for Ollama, set OLLAMA_CONTEXT_LENGTH)."
         if counted in _USUAL_CUTS:

@@ -15,7 +15,7 @@ def audit_notes(episodes: Mapping[str, Sequence[Metrics]]) -> Iterator[str]:
         counts = ", ".join(f"{_in_words(kind)} {n:,}" for kind, n in _counts(audits).items())
         yield f"Audit of the lights in {_counted(len(audits), 'episode')}: {counts}."
     for name, own in episodes.items():
-        yield from _first_findings(name, own)
+        yield from first_findings(name, own)
     if signals := _unaudited_signals(audits):
         named = ", ".join(map(repr, signals[:SHOWN_SIGNALS]))
         more = ", ..." if signals[SHOWN_SIGNALS:] else ""
@@ -36,7 +36,7 @@ def audit_record(episodes: Sequence[Metrics]) -> dict[str, object]:
     return {"audited": is_audited, **columns}
 
 
-def _first_findings(name: str, episodes: Sequence[Metrics]) -> Iterator[str]:
+def first_findings(name: str, episodes: Sequence[Metrics]) -> Iterator[str]:
     for kind, count in _counts(_audits(episodes)).items():
         for number, episode in enumerate(episodes, 1):
             if episode.audit and episode.audit.counts[kind]:

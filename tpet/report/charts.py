@@ -1,9 +1,10 @@
 """The reports' charts. An evolution's are inline SVG, with legends left to the page to wrap."""
 
+import cmath
 import io
 import warnings
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
 from typing import Concatenate, NamedTuple, ParamSpec, get_args
 
@@ -15,11 +16,14 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from tpet.archive.records import Status
+from tpet.caf.critique import Critique
 from tpet.episode.comparison import Row
+from tpet.report.differences import OWN_PLAN
 from tpet.report.story import Story, shortened, thinned
-from tpet.report.tables import starred
+from tpet.report.summary import metric_label, name_in_words
 from tpet.report.text import printable
 from tpet.rl.records import EpisodeRecord
+from tpet.search.gains import gain_over
 
 Arguments = ParamSpec("Arguments")
 Legend = list[tuple[str, str]]  # label and colour
@@ -90,30 +94,43 @@ def _stack(axes: Axes, generations: Sequence[int], layers: dict[str, list[float]
     axes.set(xlim=(edges[0], edges[-1]), ylim=(0, 1.05 * below.max() or 1))
 
 
+def bars_of(rows: Sequence[Row], objective: Mapping[str, float]) -> list[tuple[float, float]]:
+    """Return each row's length and whisker. Their ratios are the verdict's gains."""
+    if len(objective) == 1:
+        (metric,) = objective
+        return [(row.mean(metric), row.spread(metric) or 0.0) for row in rows]
+    gains = [gain_over(dict(objective), rows[0], row, is_test=False) for row in rows]
+    shares = [max(1 - gain.resampled, 0.01) for gain in gains]
+    return [(100 / share, 100 * gain.margin / share**2) for gain, share in zip(gains, shares)]
+
+
 @_chart
-def verdict_chart(axes: Axes, rows: Sequence[Row], metric: str) -> Legend:
-    winner = rows[0]
-    shown = [winner, *sorted(rows[1:], key=lambda row: row.mean(metric))][:MAX_BARS]
-    means, spreads = [r.mean(metric) for r in shown], [r.spread(metric) or 0.0 for r in shown]
-    height = 0.5 + 0.24 * len(shown)
+def verdict_chart(axes: Axes, rows: Sequence[Row], objective: Mapping[str, float]) -> Legend:
+    winner, *rivals = zip(rows, np.nan_to_num(bars_of(rows, objective)).tolist())
+    rivals.sort(key=lambda each: each[1])
+    kept = [each for n, each in enumerate(rivals, 2) if n < MAX_BARS or each[0].policy == OWN_PLAN]
+    shown, lengths = zip(winner, *kept)
+    means, spreads = zip(*lengths)
+    height = 0.5 + 0.21 * len(shown)
     below = 0.45 / height  # for the axis
     axes.figure.set_figheight(height)  # type: ignore[union-attr]
-    axes.set_position((0.32, below, 0.67, 1 - below))
-    colours = [ACCENT if row is winner else FAINT for row in shown]
+    axes.set_position((0.39, below, 0.6, 1 - below))
+    colours = [ACCENT, *(WARM if row.policy == OWN_PLAN else FAINT for row in shown[1:])]
     style = {"ecolor": INK, "elinewidth": 1, "capsize": 2.5}
     bars = axes.barh(range(len(shown)), means, 0.68, xerr=spreads, color=colours, error_kw=style)
-    values = axes.bar_label(bars, [f"{mean:.1f}" for mean in means], padding=4)
-    names = [starred(shortened(printable(row.policy), 18), row.guarded) for row in shown]
+    values = axes.bar_label(bars, [f"{mean:.{1 + (means[0] < 10)}f}" for mean in means], padding=4)
+    names = [shortened(printable(name_in_words(row.policy)), 24) for row in shown]
     axes.set_yticks(range(len(shown)), names, color=INK)
     for text in values[0], axes.get_yticklabels()[0]:
         text.set_fontweight("bold")
     longest = max(mean + spread for mean, spread in zip(means, spreads))
-    unit = "vehicles" if metric == "aql" else "s"
     axes.set(xlim=(0, 1.2 * longest or 1), ylim=(len(shown) - 0.4, -0.6))
-    axes.set_xlabel(f"{metric} ({unit}), lower is better")
+    metric, *others = objective
+    axes.set_xlabel("The mix, with the winner at 100" if others else metric_label(metric))
     axes.locator_params(axis="x", nbins=5)
     axes.grid(axis="x")
-    return []
+    whisker = "the 95% interval of the gap to the winner" if others else "the standard deviation"
+    return [(f"Shorter is better. A whisker is {whisker}.", "")]
 
 
 @_chart
@@ -127,62 +144,91 @@ def fitness_chart(axes: Axes, story: Story) -> Legend:
     dots(scored, color=FAINT, markersize=3, markeredgewidth=0)
     axes.axhline(1, color=MUTED, linewidth=1, linestyle="--")
     axes.plot([each.number for each in story.generations], best, color=ACCENT, linewidth=2)
-    lineage = [(each.generation, each.fitness) for each in story.lineage]
-    dots(lineage, color=WARM, markersize=6, markeredgecolor="white")
     low, high = min(*best, 1), max(*best, 1)
     room = max(high - low, 0.05)
     axes.set_ylim(low - 0.12 * room, high + 0.35 * room)
     _by_generation(axes, "fitness")
-    legend = [("best survivor", ACCENT), ("other candidates", FAINT)]
-    return [*legend, ("ancestors", WARM)] if lineage else legend
+    return [("best survivor", ACCENT), ("other candidates", FAINT)]
 
 
 @_chart
-def defects_chart(axes: Axes, story: Story) -> Legend:
-    critiques = dict(thinned(list(story.best_critiques().items()), MAX_POINTS))
+def defects_chart(axes: Axes, story: Story, scenario: str) -> Legend:
+    """A defect has the same colour in each scenario's chart."""
+    every = story.best_critiques()
+    critiques = every[scenario]
     costed = all(each.costed for each in critiques.values())
-    amounts = [
-        {d.title: (d.cost or 0) / 60 if costed else d.count for d in critique.defects}
-        for critique in critiques.values()
-    ]
+
+    def amounts_in(critique: Critique) -> dict[str, float]:
+        return {d.title: (d.cost or 0) / 60 if costed else d.count for d in critique.defects}
+
     totals: Counter[str] = Counter()
-    for each in amounts:
-        totals.update(each)
-    legend = [(title, colour) for (title, _), colour in zip(totals.most_common(), SERIES)]
+    for critique in (each for some in every.values() for each in some.values()):
+        totals.update(amounts_in(critique))
+    numbers = thinned(range(min(critiques), max(critiques) + 1), MAX_POINTS)
+    amounts = [amounts_in(critiques[n]) if n in critiques else {} for n in numbers]
+    colours = zip((title for title, _ in totals.most_common()), SERIES)
+    legend = [(title, colour) for title, colour in colours if any(title in a for a in amounts)]
     layers = {colour: [each.pop(title, 0) for each in amounts] for title, colour in legend}
     if any(amounts):
         legend.append(("others", FAINT))
         layers[FAINT] = [sum(each.values()) for each in amounts]
-    _stack(axes, list(critiques), layers)
+    _stack(axes, numbers, layers)
     _by_generation(axes, "cost (vehicle-minutes)" if costed else "times")
     return legend
 
 
 @_chart
 def front_chart(axes: Axes, story: Story) -> Legend:
-    across, up = story.costs[:2]
-    front = story.front()
-    scored = [each for each in story.candidates if each.status == "scored"]
-
-    def extent(cost: str) -> tuple[float, float]:
-        """Leave out the worst tenth, which would squeeze the rest into a corner."""
-        marked = [each.shares[cost] for *_, some in layers[1:] for each in some]
-        low, high = np.quantile([each.shares[cost] for each in scored], [0, 0.9])
-        low, high = min(low, *marked), max(high, *marked)
-        margin = 0.06 * max(high - low, 0.1)
-        return low - margin, high + margin
-
-    layers = [("scored candidates", FAINT, 3.5, scored), ("the front", ACCENT, 7, front)]
-    if story.leader and story.leader.shares:
-        layers.append((f"candidate {story.leader.id}", WARM, 9, [story.leader]))
-    for _, colour, size, candidates in layers:
-        x, y = zip(*((c.shares[across], c.shares[up]) for c in thinned(candidates, MAX_POINTS)))
-        edge = 0 if candidates is scored else 1
-        axes.plot(x, y, "o", color=colour, markersize=size, mec="white", markeredgewidth=edge)
-    axes.set(xlabel=across, ylabel=up, xlim=extent(across), ylim=extent(up))
+    leader = story.leader.id if story.leader else None
+    legend = {}
+    for candidate, shares, is_on_front in story.points:
+        label, colour = ("on the front", ACCENT) if is_on_front else ("behind it", FAINT)
+        if candidate.id == leader:
+            label, colour = (
+                f"candidate {leader}, the {'winner' if story.verdict else 'best so far'}",
+                WARM,
+            )
+        legend[label] = colour
+        axes.plot(
+            *shares[:2], "o", color=colour, markersize=7, mec="white", zorder=2 + (colour == WARM)
+        )
+    axes.margins(0.12)
+    axes.set(xlabel=story.costs[0], ylabel=story.costs[1])
     axes.locator_params(nbins=5)
     axes.grid()
-    return [(label, colour) for label, colour, _, _ in layers]
+    _label_points(axes, {str(each.candidate.id): each.shares[:2] for each in story.points})
+    return list(legend.items())
+
+
+def _label_points(axes: Axes, points: Mapping[str, Sequence[float]]) -> None:
+    """Put each label at the nearest place around its point that is clear of all the others."""
+    axes.autoscale_view()
+    to_points = 72 / axes.figure.dpi
+    places = {
+        name: complex(*axes.transData.transform(xy) * to_points) for name, xy in points.items()
+    }
+    taken, frame = list(places.values()), axes.bbox.padded(-8)
+    offsets = [cmath.rect(far, 0.8 * turn) for far in range(12, 90, 12) for turn in range(1, 9)]
+    for name, place in places.items():
+
+        def is_clear(offset: complex, place: complex = place) -> bool:
+            spot = place + offset
+            is_apart = all(abs((spot - t).real) > 15 or abs((spot - t).imag) > 8 for t in taken)
+            return is_apart and frame.contains(spot.real / to_points, spot.imag / to_points)
+
+        offset = next(filter(is_clear, offsets), offsets[0])
+        taken.append(place + offset)
+        line = {"arrowstyle": "-", "color": MUTED, "linewidth": 0.6, "shrinkA": 0, "shrinkB": 3}
+        axes.annotate(
+            name,
+            (points[name][0], points[name][1]),
+            xytext=(offset.real, offset.imag),
+            textcoords="offset points",
+            ha="center",
+            va="center",
+            fontsize=8,
+            arrowprops=line,
+        )
 
 
 @_chart

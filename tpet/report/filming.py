@@ -17,6 +17,7 @@ from tpet.episode.episode import Episode, Observer
 from tpet.episode.evaluator import Evaluator, Traffic, play
 from tpet.episode.movements import own_links
 from tpet.scenario.base import Drawing
+from tpet.scenario.streets import Streets
 from tpet.sim.simulator import Simulator
 
 SURVEY_SECONDS = 7  # out of step with the usual decision intervals, which would bias the counts
@@ -126,8 +127,9 @@ class Take(NamedTuple):
 class Footage(NamedTuple):
     layout: Layout
     drawing: Drawing
+    streets: Streets
     shot: Shot
-    takes: tuple[Take, Take]
+    takes: list[Take]  # the policy's first
 
 
 def signal_waits(layout: Layout, lane_waits: Any) -> Any:
@@ -150,20 +152,21 @@ def _plan_shot(evaluator: Evaluator, drawing: Drawing, survey: Survey, limits: F
     return Shot(start, start + length, signals=nearest, centre=centre, vehicles=limits.vehicles)
 
 
-def film_pair(
-    evaluator: Evaluator, policy: Controller, baseline: Controller, limits: FilmLimits
+def film(
+    evaluator: Evaluator, policy: Controller, rivals: Sequence[Controller], limits: FilmLimits
 ) -> Footage:
-    """A job. The baseline's own queues choose the shot, so it plays twice."""
-    layout = evaluator.control(0).layout
-    drawing = evaluator.scenarios[0].drawing()
-    own, other = (Survey(np.zeros(len(layout.lanes))) for _ in range(2))
-    play(evaluator, baseline, Traffic(), observers=[other])
-    shot = _plan_shot(evaluator, drawing, other, limits)
-    first, second = Camera(layout, shot), Camera(layout, shot)
-    play(evaluator, policy, Traffic(), observers=[own, first])
-    play(evaluator, baseline, Traffic(), until=shot.end, observers=[second])
-    takes = (
-        Take(policy.name, own.lane_waits, first.film),
-        Take(baseline.name, other.lane_waits, second.film),
-    )
-    return Footage(layout, drawing, shot, takes)
+    """A job. The first rival's own queues choose the shot, so it plays twice."""
+    layout, scenario = evaluator.control(0).layout, evaluator.scenarios[0]
+    drawing, first = scenario.drawing(), Survey(np.zeros(len(layout.lanes)))
+    play(evaluator, rivals[0], Traffic(), observers=[first])
+    shot, takes = _plan_shot(evaluator, drawing, first, limits), []
+    for controller in policy, *rivals:
+        camera = Camera(layout, shot)
+        if controller is rivals[0]:
+            survey = first
+            play(evaluator, controller, Traffic(), until=shot.end, observers=[camera])
+        else:
+            survey = Survey(np.zeros(len(layout.lanes)))
+            play(evaluator, controller, Traffic(), observers=[survey, camera])
+        takes.append(Take(controller.name, survey.lane_waits, camera.film))
+    return Footage(layout, drawing, scenario.streets(), shot, takes)

@@ -11,18 +11,19 @@ from markupsafe import Markup
 from pygments.formatters.html import HtmlFormatter  # type: ignore[import-untyped]
 from pygments.lexers.python import PythonLexer  # type: ignore[import-untyped]
 
-from tpet.archive.records import Verdict
 from tpet.report import charts
-from tpet.report.scene import Scene
+from tpet.report.sites import MAX_SIMULATED, Site
 from tpet.report.story import Story, shortened
-from tpet.report.tables import by_scenario, setting_of
+from tpet.report.studies import cell
+from tpet.report.summary import QUESTIONS, YOUR_PLAN, rival_in_words, summaries_of
+from tpet.report.tables import setting_of
 from tpet.report.text import printable
-from tpet.report.verdict import NO_WINNER, objective_name, verdict_tables
+from tpet.report.verdict import NO_WINNER, objective_name
 from tpet.rl.run import Training
 from tpet.search.plan import BUILT_IN
 
 ASSETS = Path(__file__).with_name("assets")
-SCRIPTS = ("scene.js", "streets.js", "timeline.js", "player.js")
+SCRIPTS = ("scene.js", "reading.js", "streets.js", "timeline.js", "player.js")
 
 
 def _asset(name: str) -> str:
@@ -37,14 +38,12 @@ def _highlighted(source: str) -> Markup:
     return Markup(pygments.highlight(printable(source), PythonLexer(), HtmlFormatter(nowrap=True)))
 
 
-def _results(verdict: Verdict) -> list[dict[str, object]]:
-    lead = max(verdict.objective, key=verdict.objective.__getitem__)
+def _warnings(story: Story, sites: Sequence[Site]) -> list[str]:
+    """Return what the terminal warned of, as far as the run's folder shows it."""
     return [
-        {"gain": gain, "table": table, "sentence": sentence}
-        | {"chart": charts.verdict_chart(rows, lead), "samples": len(rows[0].resampled)}
-        for gain, rows, (table, sentence) in zip(
-            verdict.gains, by_scenario(verdict.rows), verdict_tables(verdict)
-        )
+        *(site.failure for site in sites if site.failure),
+        *story.warnings(),
+        *(f"{site.label}: {warning}" for site in sites for warning in site.warnings),
     ]
 
 
@@ -57,17 +56,22 @@ def _template(name: str) -> Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"highlighted": _highlighted, "shortened": shortened}
+    environment.filters |= {"highlighted": _highlighted, "shortened": shortened, "cell": cell}
+    environment.filters |= {"rival_in_words": rival_in_words}
     return environment.get_template(name)
 
 
-def evolution_page(story: Story, scenes: Sequence[Scene]) -> str:
+def evolution_page(story: Story, sites: Sequence[Site]) -> str:
     script = "\n".join(map(_asset, SCRIPTS))
     return _template("page.html.j2").render(
         story=story,
-        scenes=scenes,
+        sites=sites,
+        most_simulated=MAX_SIMULATED,
         charts=charts,
-        results=_results(story.verdict) if story.verdict else [],
+        summaries=list(summaries_of(story.verdict)) if story.verdict else [],
+        questions=QUESTIONS,
+        your_plan=YOUR_PLAN,
+        warnings=_warnings(story, sites),
         objective=objective_name(story.plan.settings.objective),
         built_in=story.plan.proposer == BUILT_IN,
         no_winner=NO_WINNER,

@@ -3,7 +3,7 @@
 import base64
 import json
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -11,21 +11,21 @@ from typing import Any
 import numpy as np
 
 from tpet.control.layout import GREEN_LETTERS, Signal
-from tpet.episode.movements import movements_in_words
+from tpet.episode.movements import phase_in_words, phase_reader
 from tpet.report.filming import FRAME_SECONDS, Footage, Take, signal_waits
 from tpet.report.text import printable
+from tpet.report.turn_map import arrows_of
+from tpet.scenario.streets import SignalMovement
 
 STEPS_PER_METRE = 4
-NO_PHASE = -1
 
 
 @dataclass(frozen=True)
 class Scene:
-    """One scenario's map, replay and timeline. `data` is empty if they could not be recorded."""
+    """One scenario's map, replay and timeline."""
 
-    scenario: str
-    data: str = ""  # JSON, deflated, in base64
-    note: str = ""
+    data: str  # JSON, deflated, in base64
+    note: str  # what was cut to keep it small
 
 
 def _steps(metres: Any) -> Any:
@@ -49,28 +49,33 @@ def _tracks(frames: Sequence[Any], centre: Any, reach: float) -> dict[str, list[
     }
 
 
-def _approaches(signal: Signal) -> list[int]:
-    return sorted({lane for link in signal.links for lane in link.lanes})
+def _lanes(movements: Sequence[SignalMovement]) -> list[int]:
+    return sorted({lane for each in movements for lane in each.lanes})
 
 
-def _light_changes(signal: Signal, changes: Sequence[tuple[int, str]]) -> list[Any]:
-    """Return each change as its second, the phase on show, and a colour for each approach."""
+def _light_changes(
+    signal: Signal, movements: Sequence[SignalMovement], changes: Sequence[tuple[int, str]]
+) -> list[Any]:
+    """Return each change as its second, its phase, and a colour for each lane and each movement.
 
-    def mask(lights: str) -> tuple[bool, ...]:
-        return tuple(letter in GREEN_LETTERS for letter in lights[: len(signal.links)])
+    A lane that several movements share shows its straight movement's light, or else the strictest.
+    """
+    read_phase = phase_reader(signal)
 
-    # Some simulators do not report which greens give way.
-    alike = {mask(green.lights): number for number, green in enumerate(signal.greens)}
-    same = {green.lights: number for number, green in enumerate(signal.greens)}
-
-    def colour(lane: int, lights: str) -> str:
-        letters = {letter for link, letter in zip(signal.links, lights) if lane in link.lanes}
+    def colour(links: Iterable[int], lights: str) -> str:
+        letters = {lights[link] for link in links}
         return "g" if letters & set(GREEN_LETTERS) else "y" if letters & set("yY") else "r"
 
+    def lane_colour(lane: int, lights: str) -> str:
+        served = [each for each in movements if lane in each.lanes]
+        leading = [each for each in served if each.turn == "straight"] or served
+        links = ([n for n in each.links if lane in signal.links[n].lanes] for each in leading)
+        return min((colour(each, lights) for each in links), key="ryg".index)
+
     @cache
-    def read(lights: str) -> tuple[int, str]:
-        phase = same.get(lights, alike.get(mask(lights), NO_PHASE))
-        return phase, "".join(colour(lane, lights) for lane in _approaches(signal))
+    def read(lights: str) -> tuple[int, str, str]:
+        of_lanes = "".join(lane_colour(lane, lights) for lane in _lanes(movements))
+        return read_phase(lights), of_lanes, "".join(colour(m.links, lights) for m in movements)
 
     return [(second, *read(lights)) for second, lights in changes]
 
@@ -78,6 +83,7 @@ def _light_changes(signal: Signal, changes: Sequence[tuple[int, str]]) -> list[A
 def _take(footage: Footage, take: Take, reach: float) -> dict[str, Any]:
     layout, shot, film = footage.layout, footage.shot, take.film
     signals = [layout.signals[number] for number in shot.signals]
+    movements = footage.streets.by_signal()
     queues = np.rint(film.queues).astype(int).T
     ends = np.cumsum([len(signal.greens) for signal in signals])
     return {
@@ -85,7 +91,9 @@ def _take(footage: Footage, take: Take, reach: float) -> dict[str, Any]:
         "laneWaits": take.lane_waits.astype(int).tolist(),
         "signalWaits": signal_waits(layout, take.lane_waits)[shot.signals].round().tolist(),
         "tracks": _tracks(film.frames, shot.centre, reach),
-        "lights": list(map(_light_changes, signals, film.lights)),
+        "lights": [
+            _light_changes(s, movements[s.id], each) for s, each in zip(signals, film.lights)
+        ],
         "queues": [each.tolist() for each in np.split(queues, ends[:-1])],
     }
 
@@ -101,8 +109,9 @@ def _cuts(footage: Footage, reach: float) -> str:
     return f"To keep the file small, {', and '.join(cuts)}." if cuts else ""
 
 
-def scene_of(scenario: str, footage: Footage) -> Scene:
-    layout, drawing, shot, takes = footage
+def scene_of(footage: Footage) -> Scene:
+    layout, drawing, streets, shot, takes = footage
+    movements, arrows = streets.by_signal(), arrows_of(drawing, streets.movements)
     reach = min(take.film.reach for take in takes)
 
     def placed(points: Any) -> Any:
@@ -112,8 +121,10 @@ def scene_of(scenario: str, footage: Footage) -> Scene:
         {
             "id": printable(signal.id),
             "place": placed(drawing.signals[signal.id]),
-            "approaches": _approaches(signal),
-            "phases": [movements_in_words(signal, green) for green in signal.greens],
+            "approaches": _lanes(movements[signal.id]),
+            "arrows": [arrows.get((signal.id, m.approach, m.to)) for m in movements[signal.id]],
+            "phases": [phase_in_words(signal, g, movements[signal.id]) for g in signal.greens],
+            "phaseNumbers": [green.file_index for green in signal.greens],
         }
         for signal in map(layout.signals.__getitem__, shot.signals)
     ]
@@ -128,4 +139,4 @@ def scene_of(scenario: str, footage: Footage) -> Scene:
         "takes": [_take(footage, take, reach) for take in takes],
     }
     packed = zlib.compress(json.dumps(scene, separators=(",", ":")).encode(), level=4)
-    return Scene(scenario, base64.b64encode(packed).decode(), _cuts(footage, reach))
+    return Scene(base64.b64encode(packed).decode(), _cuts(footage, reach))

@@ -4,10 +4,12 @@ import difflib
 import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 from tpet.archive.records import Candidate, Description
 from tpet.caf.critique import Critique
+from tpet.llm.cut_prompts import seems_cut
 from tpet.llm.replies import extract_prose
 from tpet.report.tables import Table
 from tpet.search.prompt_loop import fitness_of
@@ -28,6 +30,12 @@ class Step(NamedTuple):
 
     candidate: Candidate
     diff: str
+
+
+class Point(NamedTuple):
+    candidate: Candidate
+    shares: list[float]  # of the costs that are traded
+    is_on_front: bool
 
 
 class Wording(NamedTuple):
@@ -68,15 +76,45 @@ class Story:
         self.leader = None if leader is None else self.candidates[leader]
         self.lineage = run.ancestors(self.leader) if self.leader else []
         self.steps = [Step(each, run.diff(each)) for each in self.lineage[-MAX_STEPS:]]
+        self.descents = (
+            {each.candidate: each for each in self.verdict.descents} if self.verdict else {}
+        )
+        self.has_common_samples = bool(self.verdict and self.verdict.standings)
 
-    def front(self) -> list[Candidate]:
-        return [self.candidates[n] for n in trade_off_front(self.candidates, self.costs)]
+    def warnings(self) -> list[str]:
+        left_out = [c for c in self.candidates if c.status == "failed" and not c.is_evolved]
+        found = [f"{each.name} is left out: {each.reason}" for each in left_out]
+        asked = self.exchanges.values() if self.plan.model else ()
+        if cut := sum(seems_cut(each.prompt, each.reply.prompt_tokens) for each in asked):
+            found.append(
+                f"The model's server may have cut {cut:,} prompt(s): it counted too few tokens."
+            )
+        return [*found, *(self.verdict.notes if self.verdict else ())]
 
-    def best_critiques(self) -> dict[int, Critique]:
-        """Return the critique of each generation's best survivor: the costed ones, if any are."""
+    @cached_property
+    def points(self) -> list[Point]:
+        """Those of the trade-off. Without common samples, only the front and the leader."""
+        if self.verdict and self.has_common_samples:
+            shares = {each.candidate: each.shares for each in self.verdict.standings}
+            front = self.verdict.front
+        else:
+            front = tuple(trade_off_front(self.candidates, self.costs))
+            numbers = [*thinned(front, MAX_ROWS), *([self.leader.id] if self.leader else [])]
+            shares = {n: self.candidates[n].shares for n in numbers if self.candidates[n].shares}
+        found = [
+            Point(self.candidates[n], [each[c] for c in self.costs], n in front)
+            for n, each in shares.items()
+        ]
+        return sorted(found, key=lambda point: point.shares)
+
+    def best_critiques(self) -> dict[str, dict[int, Critique]]:
+        """Return the best survivors' critiques by scenario and generation: the costed, if any."""
         best = {g.number: self.candidates[g.survivors[0]].critique for g in self.generations}
         found = {number: critique for number, critique in best.items() if critique}
-        return {number: critique for number, critique in found.items() if critique.costed} or found
+        by_scenario: dict[str, dict[int, Critique]] = defaultdict(dict)
+        for number, critique in ({n: c for n, c in found.items() if c.costed} or found).items():
+            by_scenario[critique.scenario][number] = critique
+        return by_scenario
 
     def remark(self, candidate: Candidate) -> str:
         """Return what the proposer said before the candidate's code."""
@@ -97,16 +135,15 @@ class Story:
         ]
 
     def front_table(self) -> Table:
-        costs = self.costs
-        front = self.front()
         rows = [
-            [f"{c.id} ({c.name})" if c.name else str(c.id), *(f"{c.shares[n]:.3f}" for n in costs)]
-            for c in thinned(front, MAX_ROWS)
+            [
+                f"{each.id} ({each.name})" if each.name else str(each.id),
+                *(f"{share:.3f}" for share in shares),
+                "yes" if is_on_front else "",
+            ]
+            for each, shares, is_on_front in self.points
         ]
-        notes = (
-            [f"{len(rows)} of the {len(front):,} on the front."] if len(rows) < len(front) else []
-        )
-        return Table("On the front", ["candidate", *costs], rows, notes)
+        return Table("The points", ["candidate", *self.costs, "on the front"], rows)
 
     def requests_table(self) -> Table:
         kinds = defaultdict(list)

@@ -10,8 +10,8 @@ from tpet.report.tables import Table
 from tpet.report.text import csv_text
 
 
-def cell(value: float | None, form: str = ".1f") -> str:
-    return "-" if value is None else format(value, form)
+def cell(value: float | str | None, form: str = ".1f") -> str:
+    return "-" if value in (None, "") else format(value, form)
 
 
 def results_csv(record: Any, results: Sequence[Any]) -> str:
@@ -23,7 +23,7 @@ def movements_table(results: Sequence[MovementResult]) -> Table:
     rows = [
         [
             *(each.signal, each.approach, each.name, str(each.volume), cell(each.delay)),
-            *(each.level_of_service or "-", cell(each.stops, ".2f"), str(each.queue_95)),
+            *(cell(each.level_of_service, ""), cell(each.stops, ".2f"), str(each.queue_95)),
         ]
         for each in results
     ]

@@ -1,11 +1,10 @@
 // Tie the controls to the replay, the timeline and the map.
 
 const OPENING_METRES = 600;
-const byId = (id) => document.getElementById(id);
-const all = (selector) => [...document.querySelectorAll(selector)];
+const inWords = (name) => (name === "file-plan" ? "your own plan" : name);
 
 function startPlayer() {
-  const [play, scrub, zoom, picker, scenarios] = ["play", "scrub", "zoom", "signal", "scenario"].map(byId);
+  const [play, scrub, zoom, picker, scenarios, rivals] = ["play", "scrub", "zoom", "signal", "scenario", "rival"].map(byId);
   let scene, time, painters = [], animation = null;
 
   function show(second) {
@@ -23,7 +22,9 @@ function startPlayer() {
   function layOut() {
     if (!scene || !all(".replay")[0].clientWidth) return; // as in a frame that is not shown
     const chosen = Number(picker.value), signal = scene.signals[chosen], fullScale = delayScale(scene);
-    painters = scene.takes.flatMap((take, side) => {
+    const takes = [scene.takes[0], scene.takes[rivals.value]];
+    all(".take").forEach((name, n) => (name.textContent = n % 2 ? inWords(takes[1].name) : `${byId("player").dataset.role}, ${takes[0].name}`));
+    painters = takes.flatMap((take, side) => {
       const [replay, timeline, map] = [".replay", ".timeline", ".map"].map((kind) => all(kind)[side]);
       const near = viewOf(replay, scene.filmed, signal.place, zoom.value / 100), whole = viewOf(map, scene.whole);
       drawMap(whole, scene, take, chosen, fullScale);
@@ -57,13 +58,14 @@ function startPlayer() {
 
   async function load() {
     const number = scenarios.selectedIndex, loaded = await readScene(all(".scene")[number].textContent);
-    if (number !== scenarios.selectedIndex) return;
+    if (number !== scenarios.selectedIndex) return load(); // as when Back restores a choice, with no event
     pause();
     [scene, time] = [loaded, Math.floor((loaded.start + loaded.end) / 2)]; // the start may be empty
     Object.assign(scrub, { min: scene.start, max: scene.end });
     const options = scene.signals.map(({ id }, signal) => new Option(id, signal));
     picker.replaceChildren(...options.sort((a, b) => a.text.localeCompare(b.text, "en", { numeric: true })));
-    all(".take").forEach((name, n) => (name.textContent = scene.takes[n % 2].name));
+    rivals.replaceChildren(...scene.takes.map(({ name }, take) => new Option(inWords(name), take)).slice(1).reverse());
+    for (const name of all(".shown")) name.textContent = scenarios.selectedOptions[0].text;
     byId("cuts").textContent = scenarios.selectedOptions[0].dataset.note;
     const span = Math.max(scene.filmed.height, scene.filmed.width / 2, OPENING_METRES);
     zoom.value = (100 * Math.log(span / OPENING_METRES)) / Math.log(span / CLOSEST_METRES);
@@ -78,7 +80,7 @@ function startPlayer() {
     animation = requestAnimationFrame(advance);
   };
   scrub.oninput = () => show(Number(scrub.value));
-  zoom.oninput = picker.onchange = layOut;
+  zoom.oninput = picker.onchange = rivals.onchange = layOut;
   scenarios.onchange = load;
   addEventListener("resize", layOut);
   byId("ramp").style.background = `linear-gradient(to right, ${RAMP})`;

@@ -45,6 +45,6 @@ function vehiclesAt(scene, take, time) {
 }
 
 function lightsAt(take, signal, time) {
-  const [, phase, colours] = take.lights[signal].findLast(([second]) => second <= time) ?? [0, -1, ""];
-  return { phase, colours };
+  const [, phase, colours, turns] = take.lights[signal].findLast(([second]) => second <= time) ?? [0, -1, "", ""];
+  return { phase, colours, turns };
 }

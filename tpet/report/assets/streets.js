@@ -9,7 +9,7 @@ const themed = (name) => pageStyle.getPropertyValue(`--${name}`);
 // Size a canvas for the screen's density, and return a pen that works in CSS pixels.
 function penFor(canvas, height) {
   const width = canvas.clientWidth, pen = canvas.getContext("2d");
-  canvas.style.height = `${height}px`;
+  canvas.style.aspectRatio = `${width} / ${height}`; // so that paper, which is narrower, keeps its shape
   [canvas.width, canvas.height] = [width, height].map((size) => Math.max(1, Math.round(size * devicePixelRatio)));
   pen.scale(devicePixelRatio, devicePixelRatio);
   return { pen, width, height };
@@ -98,6 +98,7 @@ function replayOf(view, scene, take, chosen) {
     fillDots(view, places(vehicles.filter((each) => !each.stopped)), radius, themed("moving"));
     fillDots(view, places(stopped), radius, themed("stopped"));
     if (view.scale > 0.25) drawLights(view, scene, take, time);
+    drawTurns(view, scene.signals[chosen].arrows, lightsAt(take, chosen, time).turns);
     return `${stopped.length.toLocaleString("en")} of ${vehicles.length.toLocaleString("en")} stopped`;
   };
 }
@@ -112,6 +113,23 @@ function drawLights(view, scene, take, time) {
       strokeLanes(view, [[...past(2), ...past(2 + Math.max(1.5, 2.5 / view.scale))]], LIGHTS[colour], 1);
     });
   });
+}
+
+// In a corner, an arrow for each turn of one signal: a lane that is shared has several lights.
+function drawTurns({ pen, width, height }, arrows, colours) {
+  const radius = Math.min(62, height / 4.5);
+  pen.save();
+  pen.translate(width - radius - 6, radius + 6);
+  fillDots({ pen, at: () => [0, 0] }, [[]], radius, "#0b131be6");
+  pen.scale(radius / 108, radius / 108);
+  [...colours].forEach((colour, turn) => {
+    if (!arrows[turn]) return;
+    const [shaft, head] = arrows[turn].map((path) => new Path2D(path));
+    Object.assign(pen, { strokeStyle: LIGHTS[colour], fillStyle: LIGHTS[colour], lineWidth: 7 });
+    pen.stroke(shaft);
+    pen.fill(head);
+  });
+  pen.restore();
 }
 
 // The colours are shared by both takes, and ignore the worst few lanes so that the rest show.

@@ -9,7 +9,7 @@ function longestQueue(scene, signal) {
 
 // Return a function that marks a moment on the timeline, and says which phase is on show.
 function timelineOf(canvas, scene, take, signal) {
-  const { phases } = scene.signals[signal], changes = take.lights[signal];
+  const { phases, phaseNumbers } = scene.signals[signal], changes = take.lights[signal];
   const view = penFor(canvas, phases.length * ROW + AXIS), { pen, width, height } = view;
   const across = (time) => ((time - scene.start) / Math.max(1, scene.end - scene.start)) * width;
   const band = ROW - LABEL, perVehicle = band / longestQueue(scene, signal);
@@ -17,7 +17,7 @@ function timelineOf(canvas, scene, take, signal) {
   phases.forEach((label, row) => {
     const floor = (row + 1) * ROW;
     pen.fillStyle = themed("muted");
-    pen.fillText(`phase ${row}  ${label}`, 0, floor - band - 3);
+    pen.fillText(`phase ${phaseNumbers[row]}: ${label}`, 0, floor - band - 3, width);
     pen.fillStyle = themed("paper");
     pen.fillRect(0, floor - band, width, band);
     pen.fillStyle = themed("green-band");
@@ -46,6 +46,6 @@ function timelineOf(canvas, scene, take, signal) {
     pen.fillStyle = themed("ink");
     pen.fillRect(Math.min(width - 1.5, across(time)), LABEL, 1.5, height - AXIS - LABEL);
     const { phase } = lightsAt(take, signal, time);
-    return phase < 0 ? "between these phases" : `phase ${phase}`;
+    return phase < 0 ? "between these phases" : `phase ${phaseNumbers[phase]}`;
   };
 }

@@ -1,0 +1,136 @@
+"""A policy beside the network's own plan, movement by movement and phase by phase."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from statistics import fmean
+from typing import NamedTuple
+
+from tpet.episode.baselines import SOURCELESS
+from tpet.episode.controllers import Controller
+from tpet.episode.evaluator import Evaluator, Traffic, play
+from tpet.episode.phase_times import PhaseResult
+from tpet.episode.recording import phases_of, play_and_record
+from tpet.episode.study import ALL, MovementResult, MovementStudy
+from tpet.search.gains import margin_of
+
+OWN_PLAN = "file-plan"
+SMALLEST_CHANGE = 1.0  # seconds. Nobody would notice less.
+
+
+class Difference(NamedTuple):
+    """`own` and `plan` are on the untouched demand."""
+
+    own: MovementResult
+    plan: MovementResult
+    on_samples: float | None  # the mean change in delay, if two or more samples had traffic
+    margin: float  # of its 95% interval
+
+    @property
+    def change(self) -> float | None:
+        own, plan = self.own.delay, self.plan.delay
+        return None if own is None or plan is None else own - plan
+
+    @property
+    def is_clear(self) -> bool:
+        return self.on_samples is not None and abs(self.on_samples) > max(
+            self.margin, SMALLEST_CHANGE
+        )
+
+    @property
+    def size(self) -> float:
+        """The change that the samples confirm, or else the one that was seen."""
+        return (self.on_samples if self.is_clear else self.change) or 0.0
+
+    @property
+    def outcome(self) -> str:
+        if abs(self.size) < SMALLEST_CHANGE:
+            return "same"
+        if self.is_clear:
+            return "worse" if self.size > 0 else "better"
+        return "higher" if self.size > 0 else "lower"
+
+
+class SignalDifferences(NamedTuple):
+    number: int  # which labels it on the map
+    whole: Difference | None  # None if it governs only crossings
+    rows: list[Difference]
+    phases: list[tuple[PhaseResult, PhaseResult]]  # the policy's and the plan's
+
+    @property
+    def id(self) -> str:
+        return self.rows[0].own.signal
+
+    @property
+    def turns(self) -> list[Difference]:
+        return [each for each in self.rows if each.own.is_turn]
+
+    @property
+    def worse(self) -> list[Difference]:
+        return [each for each in self.turns if each.outcome == "worse"]
+
+
+class Differences(NamedTuple):
+    signals: list[SignalDifferences]
+    samples: int
+    fuel: tuple[float | None, float | None]  # under the policy, and under the plan
+    co2: tuple[float | None, float | None]
+
+    def used_turns(self) -> list[Difference]:
+        turns = (each for signal in self.signals for each in signal.turns)
+        return [each for each in turns if each.change is not None or each.on_samples is not None]
+
+    def raised_turns(self) -> list[tuple[SignalDifferences, Difference]]:
+        """Return the turns with more delay: first those that the samples confirm, by size."""
+        found = [
+            (s, each)
+            for s in self.signals
+            for each in s.turns
+            if each.outcome in ("worse", "higher")
+        ]
+        return sorted(found, key=lambda pair: (not pair[1].is_clear, -pair[1].size))
+
+    def most_notable(self, count: int) -> list[SignalDifferences]:
+        """Return the signals with the worst turns, and then those with the most delay."""
+
+        def concern(signal: SignalDifferences) -> tuple[float, float]:
+            worst = max((each.size for each in signal.worse), default=0.0)
+            return worst, signal.whole.own.total_delay if signal.whole else 0.0
+
+        return sorted(sorted(self.signals, key=concern, reverse=True)[:count])
+
+
+def _delays(evaluator: Evaluator, controller: Controller, sample: int) -> list[float | None]:
+    study = MovementStudy(evaluator.scenarios[0])
+    play(evaluator, controller, Traffic(0, sample), observers=[study])
+    return [each.delay for each in study.results]
+
+
+def _noise(own: Sequence[float | None], plan: Sequence[float | None]) -> tuple[float | None, float]:
+    changes = [a - b for a, b in zip(own, plan) if a is not None and b is not None]
+    return (fmean(changes), margin_of(changes)) if len(changes) > 1 else (None, 0.0)
+
+
+def differences_from_plan(
+    evaluator: Evaluator, policy: Controller, samples: Sequence[int]
+) -> Differences:
+    """A job."""
+    scenario, pair = evaluator.scenarios[0], (policy, SOURCELESS[OWN_PLAN])
+    own, plan = (play_and_record(evaluator, each, Traffic()) for each in pair)
+    sampled = (zip(*(_delays(evaluator, each, n) for n in samples)) for each in pair)
+    rows, phases = defaultdict(list), defaultdict(list)
+    for mine, theirs, noise in zip(own.movements, plan.movements, map(_noise, *sampled)):
+        rows[mine.signal].append(Difference(mine, theirs, *noise))
+    layout, streets = evaluator.control(0).layout, scenario.streets()
+    times = (phases_of(layout, streets, each.changes, scenario.duration) for each in (own, plan))
+    for own_phase, plan_phase in zip(*times):
+        phases[own_phase.signal].append((own_phase, plan_phase))
+    signals = [
+        SignalDifferences(
+            number=number,
+            whole=next((each for each in found if each.own.approach == ALL), None),
+            rows=found,
+            phases=phases[name],
+        )
+        for number, (name, found) in enumerate(rows.items(), 1)
+    ]
+    return Differences(signals, len(samples), (own.fuel, plan.fuel), (own.co2, plan.co2))

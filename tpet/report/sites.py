@@ -1,0 +1,112 @@
+"""What the report simulates for each scenario: the movements and the replay."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from tpet.baselines.tuner import tuned_controller
+from tpet.episode.baselines import SOURCELESS
+from tpet.episode.controllers import Controller, PolicyController
+from tpet.episode.evaluator import Evaluator
+from tpet.episode.samples import sample_numbers
+from tpet.errors import TpetError
+from tpet.policy.check import check_policy
+from tpet.pool.jobs import run_job
+from tpet.report.differences import OWN_PLAN, Differences, differences_from_plan
+from tpet.report.filming import FilmLimits, Footage, film
+from tpet.report.scene import Scene, scene_of
+from tpet.report.story import Story
+from tpet.report.tables import by_scenario
+from tpet.report.turn_map import Arrow, NetworkMap, Way, arrows_of, network_map
+from tpet.search.plan import start_label
+from tpet.search.run import Run
+
+MAX_SIMULATED = 8
+MAX_SAMPLES = 5
+
+
+@dataclass
+class Site:
+    """One scenario. `failure` says why it has no simulated parts, if it should have."""
+
+    label: str
+    warnings: list[str] = field(default_factory=list)
+    failure: str = ""
+    scene: Scene | None = None
+    differences: Differences | None = None
+    map: NetworkMap | None = None
+    arrows: dict[Way, Arrow] = field(default_factory=dict)
+
+
+def sites_of(run: Run, story: Story) -> Iterator[Site]:
+    labels = list(_labels(story))
+    count = min(len(labels if story.verdict else run.plan.scenarios), MAX_SIMULATED)
+    for number, label in enumerate(labels):
+        site = Site(label)
+        try:
+            evaluator = run.evaluator(number)
+            site.warnings = [*evaluator.scenarios[0].warnings(), *evaluator.control(0).layout.notes]
+            if story.leader and number < count:
+                limits = FilmLimits(*(whole // count for whole in FilmLimits()))
+                _fill(site, evaluator, story, _rivals(story, number), limits)
+        except TpetError as error:
+            # The rest needs only the archive, so it is worth having where the simulator is missing.
+            site.failure = (
+                f"The report has no replay of {label}, and no results by movement. {error}"
+            )
+            logging.getLogger(__name__).warning("%s", site.failure)
+        yield site
+
+
+def _fill(
+    site: Site, evaluator: Evaluator, story: Story, rivals: list[Controller], limits: FilmLimits
+) -> None:
+    assert story.leader
+    policy = PolicyController(f"candidate {story.leader.id}", check_policy(story.leader.source))
+    count = min(story.plan.final_samples, MAX_SAMPLES)
+    samples = sample_numbers("reporting", count, story.plan.settings.seed)
+    footage, site.differences = run_job(evaluator, _simulate, policy, rivals, limits, samples)
+    site.scene, site.map = scene_of(footage), network_map(footage.drawing)
+    site.arrows = arrows_of(footage.drawing, footage.streets.movements)
+
+
+def _simulate(
+    evaluator: Evaluator,
+    policy: Controller,
+    rivals: list[Controller],
+    limits: FilmLimits,
+    samples: list[int],
+) -> tuple[Footage, Differences | None]:
+    has_plan = any(each.name == OWN_PLAN for each in rivals)
+    differences = differences_from_plan(evaluator, policy, samples) if has_plan else None
+    return film(evaluator, policy, rivals, limits), differences
+
+
+def _labels(story: Story) -> Iterator[str]:
+    """Two scenarios can share a name."""
+    plan, seen = story.plan, Counter[str]()
+    names = [each.name for each in plan.scenarios] + [f"{each.name} (test)" for each in plan.tests]
+    for name in names:
+        seen[name] += 1
+        yield f"{name} #{seen[name]}" if names.count(name) > 1 else name
+
+
+def _rivals(story: Story, scenario: int) -> list[Controller]:
+    """Return the best baseline, or before a verdict the best seed, and then the own plan."""
+    plan, known = story.plan, dict(SOURCELESS)
+    if story.verdict:
+        rows = {row.policy: row for row in by_scenario(story.verdict.rows)[scenario]}
+        # The verdict leaves out a plan that cannot run.
+        names = [
+            name for name in (story.verdict.gains[scenario].baseline, OWN_PLAN) if name in rows
+        ]
+        known |= {n: tuned_controller(n, how) for n in names if (how := rows[n].retiming)}
+    else:
+        seed = story.candidates[story.generations[0].survivors[0]]
+        names = [seed.name if seed.operator == "seed" else start_label(seed.name), OWN_PLAN]
+    sources = plan.baselines | {start_label(name): text for name, text in plan.seeds.items()}
+    return [
+        known.get(name) or PolicyController(name, check_policy(sources[name]))
+        for name in dict.fromkeys(names)
+    ]
