@@ -32,7 +32,7 @@ class Step(NamedTuple):
     diff: str
 
 
-class Point(NamedTuple):
+class TradeOffPoint(NamedTuple):
     candidate: Candidate
     shares: list[float]  # of the costs that are traded
     is_on_front: bool
@@ -92,7 +92,7 @@ class Story:
         return [*found, *(self.verdict.notes if self.verdict else ())]
 
     @cached_property
-    def points(self) -> list[Point]:
+    def points(self) -> list[TradeOffPoint]:
         """Those of the trade-off. Without common samples, only the front and the leader."""
         if self.verdict and self.has_common_samples:
             shares = {each.candidate: each.shares for each in self.verdict.standings}
@@ -102,7 +102,7 @@ class Story:
             numbers = [*thinned(front, MAX_ROWS), *([self.leader.id] if self.leader else [])]
             shares = {n: self.candidates[n].shares for n in numbers if self.candidates[n].shares}
         found = [
-            Point(self.candidates[n], [each[c] for c in self.costs], n in front)
+            TradeOffPoint(self.candidates[n], [each[c] for c in self.costs], n in front)
             for n, each in shares.items()
         ]
         return sorted(found, key=lambda point: point.shares)
