@@ -26,6 +26,11 @@ def test_the_shorter_of_two_equal_policies_wins():
     assert chosen([scored(1, size=50), scored(2, size=20)], 1) == [2]
 
 
+def test_a_long_program_that_is_clearly_better_beats_a_short_sum():
+    assert chosen([scored(1, 0.65, size=100), scored(2, 0.63, size=1000)], 1) == [2]
+    assert chosen([scored(1, 0.65, size=100), scored(2, 0.648, size=1000)], 1) == [1]
+
+
 def test_a_near_twin_survives_only_if_nothing_else_is_left():
     rivals = [scored(1, 0.8, "0" * 200), scored(2, 0.81, "0" * 199 + "1"), scored(3, 0.9)]
     assert chosen(rivals, 2) == [1, 3]

@@ -8,14 +8,16 @@ from tpet.archive.records import Candidate
 from tpet.search.behaviour import difference
 from tpet.search.kinds import same_kind
 
-SIZE_COST = 4e-4  # the share of its gain that each part costs a policy; a term has about twelve
+# Length costs a share of the gain by ratio, so that a program is not crowded out by short sums.
+SIZE_COST, SMALL_SIZE = 0.02, 50  # doubling costs 1.4%; a term has about twelve parts
 DISTINCT = 0.01  # the share of recorded states in which survivors should differ
 IN_REACH = 1.12  # times the best fitness, for another kind of program to be kept
 
 
 def merit(fitness: float, candidate: Candidate) -> tuple[float, int]:
     """Lower is better. Length is charged against the gain, whose scale varies by objective."""
-    burden = 1 + SIZE_COST * max(0, candidate.size - candidate.given_size)
+    growth = (SMALL_SIZE + candidate.size) / (SMALL_SIZE + candidate.given_size)
+    burden = max(1, growth) ** SIZE_COST
     return (fitness - 1) * (burden if fitness > 1 else 1 / burden), candidate.size
 
 
