@@ -42,13 +42,13 @@ def create_evolution(
     _check_scenarios(evaluator, trained)
     prompts = shipped_templates() | own_prompts(settings.prompts)
     patterns = read_patterns(settings.patterns)
+    shipped = {} if settings.from_scratch else _offered(best_sources(), settings)
     if settings.from_run:
         survivors, descriptions = _carried_over(Run.open(settings.from_run))
     else:
         survivors = {}
-        descriptions = _descriptions(Prompts(prompts), settings.search.ssa)
+        descriptions = _descriptions(Prompts(prompts), settings.search.ssa, bool(shipped))
     facts = read_fact_files(settings.facts, raw_only=not settings.search.ssa)
-    shipped = {} if settings.from_scratch else _offered(best_sources(), settings)
     survivors = {name: text for name, text in survivors.items() if text not in shipped.values()}
     classic, own = _offered(classic_sources(), settings), _own(settings, starts, survivors, facts)
     shipped = {n: text for n, text in shipped.items() if n not in own and text not in own.values()}
@@ -145,8 +145,9 @@ def _carried_over(earlier: Run) -> tuple[dict[str, str], tuple[str, ...]]:
     return survivors, tuple(texts[number] for number in generations[-1].descriptions)
 
 
-def _descriptions(prompts: Prompts, ssa: bool) -> tuple[str, ...]:
-    paragraphs = prompts.render("starting_descriptions", ssa=ssa).split("\n\n")
+def _descriptions(prompts: Prompts, ssa: bool, from_shipped: bool) -> tuple[str, ...]:
+    text = prompts.render("starting_descriptions", ssa=ssa, from_shipped=from_shipped)
+    paragraphs = text.split("\n\n")
     if found := tuple(filter(None, map(str.strip, paragraphs))):
         return found
     raise InputError("starting_descriptions.j2 gives no description.")
