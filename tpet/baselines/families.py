@@ -172,6 +172,8 @@ BY_DELAY = (
     Detection("guard", threshold=4, reach=150),
     Detection("guard", threshold=1, reach=40),
 )
+FAR_REACH = 80.0  # a phase is called in time for the vehicle to find it green
+BUSIEST_FIRST = 8.0  # a priority at which the order of the cycle only breaks ties
 
 
 class ActuatedControls:
@@ -179,14 +181,17 @@ class ActuatedControls:
 
     def __init__(self, layout: Layout, detections: Sequence[Detection], interval: int) -> None:
         self.steps = {"keep": KEEP_STEP, "extra": 2.0, "log_most": 0.3}
-        self.steps |= {"log_threshold": 0.25, "log_reach": 0.3, "priority": 0.3}
+        self.steps |= {"log_threshold": 0.25, "log_reach": 0.3, "log_priority": 0.4}
         self._signals, self._detections, self._interval = _Signals(layout), detections, interval
 
     def starts(self) -> Iterator[Guess]:
         signals, (first, second, *others) = self._signals, self._detections
         yield from (self._start(each, signals.fewest) for each in (first, second))
-        yield self._start(first, signals.every, priority=1.5)
-        yield self._start(first, signals.fewest, priority=1.5)
+        if not signals.layout.keep_order:
+            far = first._replace(reach=max(first.reach, FAR_REACH))
+            yield self._start(far, signals.every, priority=BUSIEST_FIRST)
+            yield self._start(far, signals.fewest, priority=BUSIEST_FIRST)
+            yield self._start(first, signals.every, priority=1.5)
         yield self._start(first, signals.every)
         yield from (self._start(each, signals.fewest) for each in reversed(others))
         yield self._start(second, signals.every)
@@ -204,7 +209,7 @@ class ActuatedControls:
         knobs = {"keep": keep, "extra": signals.per_green(extra), "log_most": most}
         knobs["log_threshold"] = signals.per_signal(math.log(detection.threshold))
         knobs["log_reach"] = signals.per_signal(math.log(detection.reach))
-        knobs["priority"] = signals.per_signal(priority)
+        knobs["log_priority"] = signals.per_signal(math.log1p(priority))
         return Guess(detection.runner, knobs)
 
     def retiming(self, guess: Guess) -> Retiming:
@@ -216,7 +221,7 @@ class ActuatedControls:
             extra = knobs["extra"][number, cycle.kept].clip(min=0).round().astype(int)
             least = np.minimum(cycle.least + extra, most).tolist()
             reach = min(math.exp(knobs["log_reach"][number]), layout.detector_range)
-            priority = round(max(0.0, float(knobs["priority"][number])), 2)
+            priority = round(max(0.0, math.expm1(knobs["log_priority"][number])), 2)
             timings[number] = SignalTiming(
                 greens=tuple(map(TimedGreen, cycle.kept, least, most)),
                 threshold=round(math.exp(knobs["log_threshold"][number]), 2),
