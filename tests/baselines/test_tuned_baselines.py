@@ -72,8 +72,7 @@ def test_no_setting_of_the_knobs_breaks_a_rule(seed):
 
 
 def test_a_phase_is_skipped_only_where_a_policy_could_skip_it():
-    Path("eight.toml").write_text("rows = 1\ncolumns = 1\nduration = 60\n")
-    layout = tpet.load_scenario("eight.toml").layout(Rules())
+    layout = tpet.load_scenario("single").layout(Rules())
     (signal,) = layout.signals
     assert usual_choices(layout, signal)[1] == [0, 1, 2, 3]  # each has a movement of its own
     part = signal.greens[0].lights.replace("G", "r", 1)

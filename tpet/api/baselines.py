@@ -1,16 +1,18 @@
 """Tune a baseline for `evaluate`, and save a tuned plan."""
 
+import logging
 from pathlib import Path
 
 from tpet.api.settings import EvaluateSettings
 from tpet.archive.outputs import check_csv_output, check_replaceable, write_output
 from tpet.baselines.sheet import SheetRow, timing_sheet
 from tpet.baselines.tuner import Tuner
-from tpet.episode.baselines import TUNED_PLAN
+from tpet.episode.baselines import TUNED_PLAN, UNTUNED
 from tpet.episode.controllers import Controller
 from tpet.episode.evaluator import Evaluator
 from tpet.errors import InputError
 from tpet.pool.jobs import open_pool
+from tpet.report.tables import tuning_notes
 from tpet.report.text import csv_text
 from tpet.scenario.retiming import Retiming
 from tpet.scenario.sumo.retimed import PROGRAM_ID, retimed_programs
@@ -27,16 +29,18 @@ def made_ready(
         objective, episodes = chosen.tuning.objective, chosen.tuning.baseline_episodes
         tuner = Tuner(evaluator=evaluator, pool=pool, objective=objective, episodes=episodes)
         ready = tuner.ready(0, controller)
-    for output in chosen.save_plan:
-        assert isinstance(ready.mode, Retiming)
-        write_output(output, _saved_plan(output, evaluator, ready.mode))
+    if isinstance(ready.mode, Retiming):
+        for note in tuning_notes({ready.name: ready.mode}):
+            logging.getLogger(__name__).info("%s", note)
+        for output in chosen.save_plan:
+            write_output(output, _saved_plan(output, evaluator, ready.mode))
     return ready
 
 
 def _check_plan_output(
     output: Path, evaluator: Evaluator, controller: Controller, chosen: EvaluateSettings
 ) -> None:
-    if controller.name != TUNED_PLAN:
+    if controller is not UNTUNED[TUNED_PLAN]:
         raise InputError(f"--save-plan is for --policy {TUNED_PLAN}, not {controller.name}.")
     others = (path for path in vars(chosen).values() if isinstance(path, Path))
     if output.resolve() in map(Path.resolve, others):

@@ -12,15 +12,14 @@ def retimed_layout(scenario: Scenario, guarded: Layout, retiming: Retiming) -> L
     layout = guarded._replace(interval=retiming.interval)
     if retiming.runner == "guard":
         return layout
-    is_sumo = isinstance(scenario, SumoScenario)
-    signals = tuple(
-        signal._replace(greens=(), opening=None, plan=() if is_sumo else timing.plan(signal))
-        if timing.greens
-        else signal
-        for signal, timing in zip(layout.signals, retiming.signals)
-    )
-    if not isinstance(scenario, SumoScenario):
-        return layout._replace(signals=signals)
-    left_to_sumo = ActuatedLayout(*layout._replace(signals=signals))
-    left_to_sumo.programs = retimed_programs(layout, retiming, scenario.begin)
-    return left_to_sumo
+    on_sumo = isinstance(scenario, SumoScenario)
+    signals = list(layout.signals)
+    for number, (signal, timing) in enumerate(zip(layout.signals, retiming.signals)):
+        if timing.greens:
+            plan = () if on_sumo else timing.plan(signal)
+            signals[number] = signal._replace(greens=(), opening=None, plan=plan)
+    unguarded = layout._replace(signals=tuple(signals))
+    if isinstance(scenario, SumoScenario):
+        unguarded = ActuatedLayout(*unguarded)
+        unguarded.programs = retimed_programs(layout, retiming, scenario.begin)
+    return unguarded

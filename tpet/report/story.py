@@ -12,10 +12,10 @@ from tpet.caf.critique import Critique
 from tpet.llm.cut_prompts import seems_cut
 from tpet.llm.replies import extract_prose
 from tpet.report.tables import Table
+from tpet.search.finals import trade_off_costs
 from tpet.search.prompt_loop import fitness_of
 from tpet.search.run import Run
 from tpet.search.selection import trade_off_front
-from tpet.search.verdict import trade_off_costs
 
 MAX_STEPS = 40
 MAX_DESCRIPTIONS = 40

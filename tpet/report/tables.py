@@ -8,6 +8,7 @@ from tpet.episode.comparison import Row
 from tpet.episode.metrics import METRICS, Metrics
 from tpet.report.audits import audit_notes, audit_record
 from tpet.report.text import csv_text
+from tpet.scenario.retiming import Retiming
 
 FIGURES = tuple(METRICS)
 SHOWN = tuple(name for name, each in METRICS.items() if each.is_shown)
@@ -41,11 +42,10 @@ def incident_notes(policy: str, metrics: Metrics) -> list[str]:
     return [f"{policy}: {', '.join(found)}"] if found else []
 
 
-def tuning_notes(rows: Sequence[Row]) -> Iterator[str]:
+def tuning_notes(tuned: Mapping[str, Retiming]) -> Iterator[str]:
     """Say what tuning chose, where a baseline's name does not."""
-    tuned = {row.policy: row.retiming for row in rows if row.retiming}
     if rules := [f"{name} {each.interval} s" for name, each in tuned.items() if not each.signals]:
-        yield f"Best intervals: {', '.join(rules)}."
+        yield f"Best interval: {', '.join(rules)}."
     for name, each in tuned.items():
         if each.runner in ("actuated", "delay_based"):
             yield f"{name} is SUMO's own {each.runner} controller."
@@ -89,7 +89,7 @@ def comparison_table(rows: Sequence[Row], lead: str = "delay") -> Table:
         notes.append(f"resampled: mean ± SD of {lead} on {samples} samples of the same trips.")
     if not all(row.guarded for row in rows):
         notes.append(UNGUARDED)
-    notes += tuning_notes(rows)
+    notes += tuning_notes({row.policy: row.retiming for row in rows if row.retiming})
     notes += [note for row in rows for note in incident_notes(row.policy, row.untouched)]
     notes += audit_notes({row.policy: row.episodes for row in rows})
     header = ["policy", *SHOWN, "resampled"] if samples else ["policy", *SHOWN]

@@ -16,7 +16,6 @@ from tpet.policy.check import Policy, check_policy
 from tpet.pool.rows import start_row
 from tpet.search.context import Context, results
 from tpet.search.finals import Finals
-from tpet.search.finals import trade_off_costs as trade_off_costs
 from tpet.search.gains import gain_over, mean_gain, strongest
 from tpet.search.plan import EVOLVED, UNCHANGED, start_label
 
