@@ -1,6 +1,8 @@
 """The `tpet` command."""
 
+import atexit
 import errno
+import gc
 import logging
 import os
 import sys
@@ -34,6 +36,9 @@ def app() -> None:
 def main() -> None:
     # TPET's matrices are tiny, and the maths library's idle threads would spin on workers' cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Libraries load many objects that last to the end, so searching them for garbage is wasted.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     logger = logging.getLogger("tpet")
     logger.addHandler(NoticeHandler())
     logger.setLevel(logging.INFO)

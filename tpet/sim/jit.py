@@ -17,7 +17,9 @@ from typing import Any, TypeVar, cast, get_origin
 import numba
 import numpy as np
 from numba.core import event
+from numba.core.caching import FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 
 from tpet.control.records import Index
@@ -27,7 +29,8 @@ from tpet.sim.jit_cache import cache_folder, source_digest
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Without reference counting, passing a tuple of arrays is free. Kernels allocate nothing.
-_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+# Nothing calls them from C, and a wrapper for that would be one more copy to compile.
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _FIELD_TYPES: dict[object, type] = {
     float: np.float64,
     Value: np.float64,
@@ -95,6 +98,15 @@ def working_clock() -> float:
     return time.perf_counter() - getattr(_compiling, "seconds", 0.0)
 
 
+class _Cache(FunctionCache):  # type: ignore[misc]
+    """Numba's own imports its whole compiler before it loads anything, which takes 0.2 s."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with suppress(OSError):  # then it is compiled anew
+            return self._load_overload(signature, context)
+
+
 def _entry_point(function: Callable[..., Any], types: tuple[Any, ...]) -> Any:
     with global_compiler_lock:
         dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
@@ -103,7 +115,7 @@ def _entry_point(function: Callable[..., Any], types: tuple[Any, ...]) -> Any:
             usual = numba.config.CACHE_DIR
             numba.config.CACHE_DIR = str(folder)
             with suppress(RuntimeError):  # a full disk, on which it finds no place
-                dispatcher.enable_caching()
+                dispatcher._cache = _Cache(function)
             numba.config.CACHE_DIR = usual
         _dispatchers.append(dispatcher)
         with suppress(OSError):
