@@ -141,7 +141,7 @@ def test_a_set_keeps_the_order_in_which_it_was_filled():
 
 def test_the_whole_vocabulary_passes():
     names = [f"phase.{name}" for name in PHASE_FACTS] + [f"junction.{n}" for n in JUNCTION_FACTS]
-    names += [f"math.{name}" for name in allowed.MATH] + list(allowed.ALL_BUILTINS)
+    names += [f"math.{name}" for name in allowed.MATH] + list(allowed.BUILTINS)
     policy = check_policy("import math\n" + body(f"return len(({', '.join(names)}))"))
     assert set(policy.phase_facts) == set(PHASE_FACTS)
     assert set(policy.junction_facts) == set(JUNCTION_FACTS)

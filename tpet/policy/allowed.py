@@ -4,12 +4,11 @@ import ast
 
 from tpet.errors import PolicyError
 
-# The prompts list these, and the prompts of a stored run must come out as they did before.
 BUILTINS = frozenset({
-    "abs", "all", "any", "bool", "divmod", "enumerate", "float", "int", "len", "list", "max",
-    "min", "pow", "range", "reversed", "round", "sorted", "sum", "tuple", "zip",
+    "abs", "all", "any", "bool", "dict", "divmod", "enumerate", "filter", "float", "int", "len",
+    "list", "map", "max", "min", "next", "pow", "range", "reversed", "round", "set", "sorted",
+    "sum", "tuple", "zip",
 })  # fmt: skip
-ALL_BUILTINS = BUILTINS | {"dict", "filter", "map", "next", "set"}
 FOR_CONSTANTS = frozenset({"abs", "float", "int", "len", "max", "min", "round", "set", "sum"})
 # They serve only annotations, which are never evaluated, so importing them does nothing.
 TYPE_MODULES = ("__future__", "typing", "collections.abc")

@@ -161,7 +161,7 @@ class _Checker:
             facts[each.entity][each.name] = Fact(each.name, "")
         self.read: dict[str, set[str]] = {entity: set() for entity in facts}
         imported = {node.asname or node.name for node in nodes if isinstance(node, ast.alias)}
-        self._defined = {*allowed.ALL_BUILTINS, *imported, *map(name_bound_by, nodes)}
+        self._defined = {*allowed.BUILTINS, *imported, *map(name_bound_by, nodes)}
 
     def check(self, node: ast.AST) -> None:
         for child in ast.iter_child_nodes(node):
@@ -175,7 +175,7 @@ class _Checker:
             ):
                 raise refuse(node, f"assign only to names and their items: {allowed.NO_MEMORY}.")
             case ast.Name(id=name) if name not in self._defined or name.startswith("__"):
-                builtins = ", ".join(sorted(allowed.ALL_BUILTINS))
+                builtins = ", ".join(sorted(allowed.BUILTINS))
                 raise refuse(node, f"{name!r} is not available. Define it, or use: {builtins}.")
             case ast.Attribute():
                 self._check_attribute(node)

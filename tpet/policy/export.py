@@ -12,7 +12,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 
 from tpet.control.layout import Layout
-from tpet.policy.allowed import ALL_BUILTINS
+from tpet.policy.allowed import BUILTINS
 from tpet.policy.check import Policy
 from tpet.syntax import parse
 
@@ -132,7 +132,7 @@ def export_source(
             runtime,
             f"\nFACTS_READ = {policy.reads!a}",
             f"OWN_FACTS = {policy.own_facts!a}",
-            f"POLICY_BUILTINS = {sorted(ALL_BUILTINS)!r}\n",
+            f"POLICY_BUILTINS = {sorted(BUILTINS)!r}\n",
             _layout_text(layout),
             "# Seconds that an approach may read empty at a red before it gets a trial green.",
             f"QUIET_LIMITS = {dict(quiet_limits or {})!a}\n",

@@ -9,7 +9,7 @@ from tpet.control.entities import ENTITIES
 from tpet.errors import InputError, PolicyError
 from tpet.files import read_text
 from tpet.folders import users_files
-from tpet.policy.allowed import ALL_BUILTINS
+from tpet.policy.allowed import BUILTINS
 from tpet.policy.check import check_policy, own_facts_in, parse_policy
 
 FactFiles = Mapping[str, str]  # each file's source, by its name
@@ -132,7 +132,7 @@ def _with_private_names(source: str, policy: ast.Module) -> str:
     tree, facts, defined = parse_policy(source), facts_in(source), _top_level_names(policy)
     used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
     own = _top_level_names(tree)
-    if hidden := (used - own) & defined & set(ALL_BUILTINS):
+    if hidden := (used - own) & defined & set(BUILTINS):
         raise PolicyError(
             f"the fact {facts[0].name} needs the built-in {min(hidden)}; rename your own."
         )
@@ -168,6 +168,6 @@ def _rename(tree: ast.Module, renamed: Mapping[str, str]) -> None:
             case ast.alias():
                 node.asname = renamed.get(node.asname or node.name, node.asname)
             # A built-in's keywords, such as `default`, are not the file's to rename.
-            case ast.Call(func=ast.Name(id=name)) if name in renamed or name not in ALL_BUILTINS:
+            case ast.Call(func=ast.Name(id=name)) if name in renamed or name not in BUILTINS:
                 for keyword in node.keywords:
                     keyword.arg = renamed.get(keyword.arg or "", keyword.arg)

@@ -56,7 +56,7 @@ def _constants_of(statement: ast.stmt) -> tuple[list[str], list[ast.expr]]:
 
 
 def _check_written_out(value: ast.expr, rebound: set[str]) -> None:
-    barred = allowed.ALL_BUILTINS - allowed.FOR_CONSTANTS
+    barred = allowed.BUILTINS - allowed.FOR_CONSTANTS
     for node in ast.walk(value):
         match node:
             case ast.Call(ast.Attribute(ast.Name("math"), name)) if name in allowed.MATH:
@@ -106,7 +106,7 @@ def _only_read_by(node: ast.AST, rebound: set[str]) -> list[ast.expr]:
             return [left, right]
         case ast.Compare(left, _, others):
             return [left, *others]
-        case ast.Call(ast.Name(name), arguments) if name in allowed.ALL_BUILTINS - rebound:
+        case ast.Call(ast.Name(name), arguments) if name in allowed.BUILTINS - rebound:
             # With more arguments, `max`, `sum` and the like may return one of them.
             return arguments if len(arguments) == 1 or name in ("zip", "enumerate") else []
     return []

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 from itertools import accumulate
 
-from tpet.policy.allowed import ALL_BUILTINS, TYPE_MODULES
+from tpet.policy.allowed import BUILTINS, TYPE_MODULES
 
 Edit = tuple[int, int, str]  # the bytes from one place to another, and what replaces them
 
@@ -57,4 +57,4 @@ def _imports_types(node: ast.stmt) -> bool:
 
 
 def _is_harmless(annotation: ast.expr) -> bool:
-    return isinstance(annotation, ast.Constant) or getattr(annotation, "id", "") in ALL_BUILTINS
+    return isinstance(annotation, ast.Constant) or getattr(annotation, "id", "") in BUILTINS

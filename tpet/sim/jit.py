@@ -17,9 +17,7 @@ from typing import Any, TypeVar, cast, get_origin
 import numba
 import numpy as np
 from numba.core import event
-from numba.core.caching import FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
-from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 
 from tpet.control.records import Index
@@ -98,15 +96,6 @@ def working_clock() -> float:
     return time.perf_counter() - getattr(_compiling, "seconds", 0.0)
 
 
-class _Cache(FunctionCache):  # type: ignore[misc]
-    """Numba's own imports its whole compiler before it loads anything, which takes 0.2 s."""
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        rtsys.initialize(context)
-        with suppress(OSError):  # then it is compiled anew
-            return self._load_overload(signature, context)
-
-
 def _entry_point(function: Callable[..., Any], types: tuple[Any, ...]) -> Any:
     with global_compiler_lock:
         dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
@@ -115,7 +104,7 @@ def _entry_point(function: Callable[..., Any], types: tuple[Any, ...]) -> Any:
             usual = numba.config.CACHE_DIR
             numba.config.CACHE_DIR = str(folder)
             with suppress(RuntimeError):  # a full disk, on which it finds no place
-                dispatcher._cache = _Cache(function)
+                dispatcher.enable_caching()
             numba.config.CACHE_DIR = usual
         _dispatchers.append(dispatcher)
         with suppress(OSError):

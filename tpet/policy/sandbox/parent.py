@@ -58,7 +58,7 @@ class Sandbox:
         bring_alongside(self._child.process.pid)
         self.policy, self.obstacle, self._is_worn = policy, "", False
         self.steps = self.retries = 0
-        loaded = [policy.source, policy.reads, policy.own_facts, sorted(allowed.ALL_BUILTINS)]
+        loaded = [policy.source, policy.reads, policy.own_facts, sorted(allowed.BUILTINS)]
         self._ask(wire.LOAD, json.dumps(loaded).encode(), size=0)
         if compiling:
             answer = self._ask(wire.COMPILE, b"", earns=allowance.SECONDS_TO_COMPILE)
