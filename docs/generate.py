@@ -216,7 +216,8 @@ def typed_dict(kind: type, written: dict[type, str]) -> None:
         for each in (
             getattr(holder, f.name) for f in dataclasses.fields(holder) if "only" in f.metadata
         ):
-            if (inner := settings.declared(type(each))).keys() <= own.keys():
+            inner = settings.declared(type(each))
+            if all(name in own and own[name].kind == inner[name].kind for name in inner):
                 typed_dict(type(each), written)
                 bases.append(keywords_name(type(each)))
                 for name in inner:

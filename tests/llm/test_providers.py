@@ -64,7 +64,7 @@ PARTS = [{"type": "reasoning", "text": "hm"}, {"type": "text", "text": "a"}, "b"
         (completion(PARTS), Reply("ab", "stop", 10, 5)),
         (completion("a\ud800b"), Reply("a?b", "stop", 10, 5)),
         ({"choices": [{"message": {"refusal": "No."}}]}, Reply("", "filtered")),
-        ({"choices": [{"message": {"content": "a"}}]}, Reply("a")),
+        ({"choices": [{"message": {"content": "a"}}]}, Reply("a", "stop", 1, 1, True)),
         ({"choices": [{"finish_reason": "content_filter"}]}, Reply("", "filtered")),
         (completion("half", "abort"), Reply("half", "length", 10, 5)),
         (completion("half", "insufficient_system_resource"), Reply("half", "length", 10, 5)),

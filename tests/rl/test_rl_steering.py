@@ -37,7 +37,7 @@ def asking(tmp_path):
             closing(ChatModel(ModelSettings(model="openai:tiny", base_url=server.url))) as model,
             closing(Store(tmp_path / "run.sqlite", new=True)) as store,
         ):
-            yield Asker(Session(store, model, Budget(Limits())), Prompts()), server.requests
+            yield Asker(Session(store, [model], Budget(Limits())), Prompts()), server.requests
 
     return start
 

@@ -3,6 +3,7 @@
 import itertools
 import shlex
 import time
+from dataclasses import replace
 
 import pytest
 from support.in_process import run_tpet
@@ -45,6 +46,13 @@ def model_at(server, provider="zhipu"):
     return {"model": f"{provider}:tiny", "base_url": server.url}
 
 
+def as_written_by(model, run):
+    return run | {
+        part: [replace(each, model=each.model and model) for each in run[part]]
+        for part in ("exchanges", "candidates")
+    }
+
+
 def assert_no_key_in(folder, output):
     assert KEY not in output
     files = [path for path in folder.rglob("*") if path.is_file()]
@@ -59,7 +67,7 @@ def test_the_same_loop_runs_through_both_sdks(provider, scenario, tmp_path, serv
     settings = SMALL | {"model": f"{provider}:tiny", "workers": 1, "out": tmp_path}
     status, output = command("evolve", scenario, *options(settings), variables=variables)
     assert status == 0, output
-    assert contents(tmp_path) == unbroken
+    assert contents(tmp_path) == as_written_by(f"{provider}:tiny", unbroken)
     assert {each.headers["authorization"] for each in server.requests} == {f"Bearer {KEY}"}
     assert_no_key_in(tmp_path, output)
 
@@ -111,7 +119,7 @@ def test_a_refusal_stops_the_run_at_once_and_resumably(
         advised = shlex.split(output.partition("To carry on: tpet ")[2].splitlines()[0])
         status, output = command_here(*advised, "--workers=1")
     assert status == 0, output
-    assert contents(tmp_path) == unbroken
+    assert contents(tmp_path) == as_written_by(f"{provider}:tiny", unbroken)
     assert len(server.requests) == len(unbroken["exchanges"]) + 1
     assert_no_key_in(tmp_path, output)
 

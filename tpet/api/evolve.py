@@ -13,6 +13,7 @@ from tpet.archive.session import Terms, check_model, resumed_terms
 from tpet.episode.controllers import PolicyController, own_rules
 from tpet.episode.evaluator import Evaluator
 from tpet.errors import InputError, require_extra
+from tpet.llm.roster import check_priced
 from tpet.scenario.loading import DEFAULT_SCENARIO
 from tpet.scenario.sources import ScenarioSource, as_scenario
 from tpet.search.context import Progress
@@ -34,17 +35,21 @@ def evolve(
     """Evolve one policy for the scenarios, and return the finished run.
 
     With no scenario, it uses a generated grid. With neither `model` nor `proposer`, the built-in
-    proposer writes the candidates. `report=False` leaves out the HTML page.
+    proposer writes the candidates. `model` may be a list, whose models then share the requests.
+    `report=False` leaves out the HTML page.
     """
     given = {**settings, "scenarios": scenarios} if scenarios else settings
     chosen = read_settings(EvolveSettings, given)
-    if (model := chosen.llm.if_named()) and proposer:
+    if (models := chosen.llm.models()) and proposer:
         raise InputError("Give a model or a proposer, not both.")
     if chosen.pool.scheduler:
         require_extra("distributed", "cluster")
     if chosen.out is not None:
         check_unused(chosen.out)
-    check_model(model)
+    names = chosen.llm.model or ()
+    check_priced(chosen.limits, names, chosen.llm.prices(names))
+    for model in models:
+        check_model(model)
     episode = chosen.episode
     starts = [_starting_policy(each, chosen.facts) for each in chosen.start]
     earlier = [(each.name, own_rules(each)) for each in starts]

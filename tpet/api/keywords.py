@@ -63,17 +63,14 @@ class ModelKeywords(TypedDict, total=False):
     timeout: float
 
 
-class LimitsKeywords(TypedDict, total=False):
+class D3qnKeywords(ModelKeywords, total=False):
+    config: str | PathLike[str] | None
+    dry_run: bool
+    workers: int | None
     concurrency: int
     request_limit: int | None
     token_limit: int | None
     time_limit: float | None
-
-
-class D3qnKeywords(ModelKeywords, LimitsKeywords, total=False):
-    config: str | PathLike[str] | None
-    dry_run: bool
-    workers: int | None
     out: str | PathLike[str] | None
     size: Literal["quick", "full"]
     experiment: (
@@ -124,8 +121,26 @@ class SearchKeywords(TypedDict, total=False):
     counterfactual: bool
 
 
+class RosterKeywords(TypedDict, total=False):
+    model: str | Iterable[str] | None
+    base_url: str | Iterable[str] | None
+    api_key_env: str | Iterable[str] | None
+    price: str | Iterable[str] | None
+    temperature: float | None
+    max_tokens: int | None
+    timeout: float
+
+
+class LimitsKeywords(TypedDict, total=False):
+    concurrency: int
+    request_limit: int | None
+    token_limit: int | None
+    cost_limit: float | None
+    time_limit: float | None
+
+
 class EvolveKeywords(
-    SearchKeywords, ModelKeywords, EpisodeKeywords, WorkersKeywords, LimitsKeywords, total=False
+    SearchKeywords, RosterKeywords, EpisodeKeywords, WorkersKeywords, LimitsKeywords, total=False
 ):
     config: str | PathLike[str] | None
     facts: str | PathLike[str] | None
@@ -169,11 +184,13 @@ class LoadKeywords(ConditionsKeywords, total=False):
     backend: str | None
 
 
-class ReproduceKeywords(
-    ModelKeywords, WorkersKeywords, LimitsKeywords, ConditionsKeywords, total=False
-):
+class ReproduceKeywords(ModelKeywords, WorkersKeywords, ConditionsKeywords, total=False):
     config: str | PathLike[str] | None
     dry_run: bool
+    concurrency: int
+    request_limit: int | None
+    token_limit: int | None
+    time_limit: float | None
     out: str | PathLike[str] | None
     rows: str | Iterable[str]
     runs: int
@@ -193,9 +210,10 @@ class ReproduceKeywords(
 
 class ResumeKeywords(WorkersKeywords, LimitsKeywords, total=False):
     generations: int | None
-    base_url: str | None
-    api_key_env: str | None
+    base_url: str | Iterable[str] | None
+    api_key_env: str | Iterable[str] | None
     timeout: float
+    price: str | Iterable[str] | None
 
 
 class ResumeTrainingKeywords(TypedDict, total=False):

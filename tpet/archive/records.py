@@ -20,6 +20,7 @@ class Exchange:
     kind: str
     prompt: str
     reply: Reply
+    model: str = ""  # the one that replied, if the proposer is a model
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,7 @@ class Candidate:
     idea: str = ""  # what its proposer said of it
     scores: Scores = field(default_factory=dict)
     gap: Gap | None = None  # from its first parent
+    model: str = ""  # the one that wrote it, if a model did
 
     @property
     def is_evolved(self) -> bool:

@@ -3,6 +3,7 @@
 import os
 import sqlite3
 import threading
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -16,6 +17,7 @@ from tpet.archive.records import Candidate, Description, Exchange, Generation
 from tpet.errors import InputError, TpetError
 
 APPLICATION_ID = int.from_bytes(b"TPET")
+ELAPSED = "elapsed"  # the note that holds the seconds of all sittings
 SCHEMA = f"""
 PRAGMA application_id = {APPLICATION_ID};
 CREATE TABLE notes (key TEXT PRIMARY KEY, body TEXT NOT NULL);
@@ -57,6 +59,7 @@ class Store:
         self._has_written = False
         self._copy: sqlite3.Connection | None = None
         self._copied_version = None
+        self._clock_zero: float | None = None
         if writing and not os.access(path, os.W_OK):  # said now, before a reply is paid for
             raise InputError(f"{path} is read-only. Copy the run's folder, and use the copy.")
         # With "rw", closing would fold a killed run's log into the file. Without a log, "rw" lets
@@ -143,6 +146,9 @@ class Store:
     def _write(self, durable: bool = True, **tables: Iterable[tuple[Any, ...]]) -> None:
         """Write rows in one transaction. All survive a kill; durable ones also a power cut."""
         with self._guarded():
+            if self._clock_zero is not None:
+                elapsed = ELAPSED, _json(round(time.monotonic() - self._clock_zero, 3))
+                tables["notes"] = [*tables.get("notes", ()), elapsed]
             database = self._writable()
             database.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
             with database:
@@ -150,6 +156,20 @@ class Store:
                     for row in rows:
                         marks = ", ".join("?" * len(row))
                         database.execute(f"REPLACE INTO {table} VALUES ({marks})", row)
+
+    @contextmanager
+    def timing(self) -> Iterator[None]:
+        """Add this sitting to the run's time. Each write keeps it, so a kill loses little."""
+        self._clock_zero = time.monotonic() - (self.elapsed_seconds() or 0.0)
+        try:
+            yield
+        finally:
+            if self._has_written:  # a sitting that was refused changes nothing
+                with suppress(TpetError):  # whatever stopped the run is the error to show
+                    self._write(durable=False)
+
+    def elapsed_seconds(self) -> float | None:
+        return self.note(ELAPSED, float)
 
     def _read(self, shape: type[Shape], rest: str, *values: object) -> list[Shape]:
         with self._guarded():

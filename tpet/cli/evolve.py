@@ -19,7 +19,7 @@ def evolve(scenarios: tuple[str, ...], **settings: Any) -> None:
     _follow(tpet.evolve, *scenarios, **settings)
 
 
-@with_settings(ResumeSettings, ResumeTrainingSettings)
+@with_settings(ResumeTrainingSettings, ResumeSettings)
 @click.command(cls=Command)
 @run_argument
 def resume(run: Path, **settings: Any) -> None:

@@ -37,7 +37,7 @@ class SettingOption(click.Option):
             [*flags, setting.name],
             type=item if item in (int, float, bool) and container is not dict else str,
             is_flag=item is bool or None,
-            multiple=container is tuple,
+            multiple=container is tuple or setting.per_model,
             metavar=setting.metavar or usual,
             help=" ".join(words),
         )
@@ -50,6 +50,8 @@ class SettingOption(click.Option):
             ctx.params.pop(name, None)
         elif self.setting.shape[0] is dict:
             ctx.params[name] = self._numbers(ctx.params[name])
+        elif self.setting.per_model and len(ctx.params[name]) == 1:
+            (ctx.params[name],) = ctx.params[name]
         return found
 
     def _numbers(self, text: str) -> dict[str, float]:

@@ -10,13 +10,25 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from tpet.archive.records import Candidate, Generation
 from tpet.cli.terminal import console, say
 from tpet.errors import TpetError
+from tpet.llm.prices import money
 from tpet.report.text import roughly
+from tpet.search.accounts import total_cost
 from tpet.search.plan import BUILT_IN, Plan
 from tpet.search.run import Run
 
 
 def _spent(requests: int, *tokens: int) -> str:
     return f"{requests:,} requests, {sum(tokens):,} tokens"
+
+
+def spending(run: Run) -> str:
+    models = run.models()
+    cost = total_cost(models)
+    return (
+        _spent(*run.usage().values())
+        + ("" if cost is None else f", cost {money(cost)}")
+        + (" (with estimated tokens)" if any(each.estimated_replies for each in models) else "")
+    )
 
 
 class LiveProgress:
@@ -44,7 +56,8 @@ class LiveProgress:
         self._bar.stop()
         if self._paid_run:
             with suppress(TpetError):  # whatever stopped the run is the error to show
-                say(f"The run has used {_spent(*self._paid_run.usage().values())}.")
+                seconds = roughly(self._paid_run.elapsed_seconds() or 0)
+                say(f"The run has used {spending(self._paid_run)}, in {seconds}.")
 
     def began(self, plan: Plan, folder: str, generations_done: int) -> None:
         names = ", ".join(s.name for s in plan.scenarios)
@@ -85,6 +98,6 @@ class LiveProgress:
         say(
             f"Generation {number:>2}: fitness {generation.fitness[0]:.3f} ({leader})"
             + (f", {broken} unusable" if broken else "")
-            + (f", {_spent(*self._paid_run.usage().values())}" if self._paid_run else "")
+            + (f", {spending(self._paid_run)}" if self._paid_run else "")
             + (f", about {roughly(left)} left" if number < self._total else "")
         )

@@ -5,10 +5,13 @@ from typing import get_args
 
 from tpet.archive.records import Candidate, Status
 from tpet.caf.critique import Critique
+from tpet.cli.progress import spending
 from tpet.cli.terminal import say, show_table
 from tpet.episode.metrics import measured
 from tpet.errors import TpetError
+from tpet.llm.prices import money
 from tpet.report.tables import Table, figure
+from tpet.report.text import roughly
 from tpet.report.verdict import NO_WINNER, overall_sentences, verdict_tables
 from tpet.search.run import REPORT, Run
 
@@ -20,7 +23,7 @@ def _numbers(values: tuple[int, ...]) -> str:
 
 
 def _origin(candidate: Candidate) -> str:
-    return candidate.name or candidate.operator
+    return candidate.name or candidate.operator + (candidate.model and f" by {candidate.model}")
 
 
 def _fitness(candidate: Candidate) -> str:
@@ -36,9 +39,10 @@ def _show_verdict(run: Run) -> None:
         say(NO_WINNER)
     elif not (winner := run.winner).is_evolved:
         say(f"The winner is {winner.name}, unchanged: nothing clearly beat it.", "bold")
+    elif author := run.author(winner) or (not run.plan.model and run.plan.proposer):
+        say(f"The winner is candidate {winner.id}, by the {author} proposer.", "bold")
     else:
-        proposer = run.plan.proposer
-        say(f"The winner is candidate {verdict.winner}, by the {proposer} proposer.", "bold")
+        say(f"The winner is candidate {winner.id}: {run.ancestors(winner)[0].name}, tuned.", "bold")
     for table, sentence in verdict_tables(verdict):
         say()
         show_table(table)
@@ -49,6 +53,23 @@ def _show_verdict(run: Run) -> None:
         say(note)
 
 
+def _show_spending(run: Run) -> None:
+    rows = [
+        [each.model]
+        + [f"{n:,}" for n in (each.requests, each.prompt_tokens, each.completion_tokens)]
+        + ["-" if each.cost is None else money(each.cost), str(each.children), str(each.unusable)]
+        + ["-" if each.gain is None else f"{each.gain:.2%}"]
+        for each in run.models()
+    ]
+    if rows:
+        header = "model", "requests", "tokens in", "tokens out", "cost", "children", "unusable"
+        note = "Gain is the mean of how far its children beat their parents, beyond the noise."
+        say()
+        show_table(Table("Models", (*header, "gain"), rows, [note]))
+    if (seconds := run.elapsed_seconds()) is not None:
+        say(f"Elapsed time: {roughly(seconds)}.")
+
+
 def show_outcome(run: Run) -> None:
     folder = shlex.quote(str(run.folder))
     verdict = run.verdict
@@ -57,26 +78,26 @@ def show_outcome(run: Run) -> None:
         raise TpetError(f"{NO_WINNER} {notes} See why with: tpet inspect {folder} --generation 1")
     say(f"\n{run.winner.source}")
     _show_verdict(run)
+    _show_spending(run)
     say(f"\nThe report is {run.folder / REPORT}. Next:")
     say(f"  tpet inspect {folder} --candidate {verdict.winner}")
     say(f"  tpet export {folder} --output controller.py")
 
 
 def show_run(run: Run) -> None:
-    usage = run.usage()
     rows = [
         [str(each.number), f"{each.fitness[0]:.3f}", _numbers(each.survivors)]
         + [str(each.statuses.get(status, 0)) for status in STATUSES]
         + [str(each.episodes)]
         for each in run.generations()
     ]
-    tokens = usage["prompt_tokens"] + usage["completion_tokens"]
     notes = [
-        f"Proposer {run.plan.proposer}: {usage['requests']:,} requests, {tokens:,} tokens.",
+        f"Proposer {run.plan.proposer}: {spending(run)}.",
         "Fitness is the objective as a share of the best classic rule's, on fresh samples.",
     ]
     header = "generation", "fitness", "survivors", *STATUSES, "episodes"
     show_table(Table(run.plan.command, header, rows, notes), text_columns=0)
+    _show_spending(run)
     say()
     _show_verdict(run)
 
@@ -128,6 +149,8 @@ def show_candidate(run: Run, number: int) -> None:
     title = f"Candidate {number}, generation {candidate.generation}: {candidate.operator}{origin}"
     say(title, "bold")
     say(f"Status: {candidate.status}. {candidate.reason}".rstrip())
+    if candidate.model:
+        say(f"Written by {candidate.model}.")
     if candidate.description is not None:
         say(f"Written under task description {candidate.description}.")
     if metrics := candidate.metrics:

@@ -49,7 +49,7 @@ class GridSettings(FileSettings):
     dry_run: bool = setting(False, "Show the requests and the time needed, and stop.")
     llm: ModelSettings = group(ModelSettings())
     pool: Workers = group(Workers())
-    limits: Limits = group(Limits())
+    limits: Limits = group(Limits(), without=("cost_limit",))
 
 
 @settings_group("Experiment")

@@ -38,6 +38,7 @@ class Reply:
     finish: Finish = "stop"
     prompt_tokens: int = 0
     completion_tokens: int = 0
+    is_estimated: bool = False  # the server left out a count, so TPET judged it from the text
 
 
 def encodable(text: str) -> str:

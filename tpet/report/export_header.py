@@ -11,7 +11,8 @@ from tpet.search.run import Run
 def history_lines(run: Run, candidate: Candidate) -> list[str]:
     plan, verdict = run.plan, run.verdict
     trained = ", ".join(map(_with_conditions, plan.scenarios))
-    origin = f"evolved by {plan.proposer}" if candidate.is_evolved else "a seed, not evolved"
+    author = run.author(candidate) or ("tuning" if plan.model else plan.proposer)
+    origin = f"evolved by {author}" if candidate.is_evolved else "a seed, not evolved"
     backends = ", ".join(dict.fromkeys(plan.backends))
     lines = [
         f"Policy: candidate {candidate.id} ({origin}), from a run on {trained}.",

@@ -85,7 +85,7 @@ class TrainSettings(FileSettings):
     llm: ModelSettings = group(ModelSettings())
     # Training draws its own samples of the demand, and an agent reads no predicates.
     traffic: TrainingTraffic = group(TrainingTraffic(), without=("traffic_seed", "thresholds"))
-    limits: Limits = group(Limits(), without=("concurrency",))
+    limits: Limits = group(Limits(), without=("concurrency", "cost_limit"))
 
     def refuse_unused(self) -> None:
         """Refuse a setting that this method or schedule would ignore."""
@@ -111,7 +111,7 @@ class TrainSettings(FileSettings):
 class ResumeTrainingSettings(CommandSettings):
     episodes: Count | None = setting(None, "For a trained agent: a new, larger total of episodes.")
     llm: ModelSettings = group(ModelSettings(), only=ACCESS)
-    limits: Limits = group(Limits(), without=("concurrency",))
+    limits: Limits = group(Limits(), without=("concurrency", "cost_limit"))
 
 
 @settings_group("Options")

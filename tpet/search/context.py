@@ -13,6 +13,7 @@ from tpet.episode.controllers import PolicyController
 from tpet.episode.evaluator import Evaluator, Traffic, play
 from tpet.episode.metrics import Metrics
 from tpet.episode.samples import Purpose, sample_numbers
+from tpet.llm.prices import money
 from tpet.llm.replies import Reply
 from tpet.policy.check import Policy, check_policy
 from tpet.pool.jobs import Pool
@@ -21,6 +22,7 @@ from tpet.search.briefing import Briefing
 from tpet.search.lessons import Lessons
 from tpet.search.plan import Plan
 from tpet.search.proposer import Proposer, Request
+from tpet.search.sharing import merits
 
 REPLAY_SHARE = 0.04  # of a generation's episodes, for one critique
 FEWEST_REPLAYS, MOST_REPLAYS = 36, 1200
@@ -59,6 +61,8 @@ class Context:
         budget = self.session.budget
         budget.check_time()
         if self.progress:
+            if self.plan.prices and len(self.plan.prices) == len(self.plan.models):
+                activity += f", cost {money(budget.cost)}"
             self.progress.working(activity, budget.requests, budget.tokens)
 
     def traffic(self, purpose: Purpose, samples: int, *parts: object) -> list[Traffic]:
@@ -85,6 +89,11 @@ class Context:
         checked = check_policy(policy) if isinstance(policy, str) else policy
         return [self.pool.submit(play, PolicyController("", checked), each) for each in traffic]
 
+    def merits(self) -> dict[str, float]:
+        """Rate the models by the stored generations alone. Any other proposer is the model ""."""
+        names = list(self.session.models) or [""]
+        return merits(names, self.store.candidates() if len(names) > 1 else ())
+
     def ask(
         self,
         key: str,
@@ -93,8 +102,13 @@ class Context:
         descriptions: Sequence[str] = (),
         *,
         lessons: Lessons | None = None,
+        model: str | None = None,
         **values: object,
     ) -> Reply:
+        """Unless a model is named, the request goes to the one that has done best."""
+        if model is None:
+            merit = self.merits()
+            model = max(merit, key=merit.__getitem__)
         lessons = lessons or Lessons()
         prompt = self.briefing.render(kind, parents, descriptions, self.scales, lessons, **values)
         seed = f"{self.plan.settings.seed}/{key}"
@@ -105,13 +119,14 @@ class Context:
             parents=tuple(parents),
             descriptions=tuple(descriptions),
             scales=self.scales,
+            model=model,
         )
 
         def answer() -> Reply:
             reply = self.proposer.propose(request)
             return Reply(reply) if isinstance(reply, str) else reply
 
-        return self.session.ask(key, kind, prompt, answer)
+        return self.session.ask(key, kind, prompt, answer, model)
 
 
 def results(futures: Sequence[Future[Any]]) -> list[Any]:

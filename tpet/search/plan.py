@@ -1,8 +1,10 @@
 """A run's definition, and how it shares out its budget of episodes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from tpet.archive.scenarios import KeptScenario
+from tpet.llm.prices import Price
 from tpet.llm.settings import ModelSettings
 from tpet.scenario.settings import Rules
 from tpet.search.settings import SearchSettings
@@ -10,6 +12,10 @@ from tpet.search.settings import SearchSettings
 VERDICT = "verdict"  # the archive's note
 EVOLVED, UNCHANGED = "evolved", "winner"  # the names of the winner's row
 BUILT_IN = "built-in"
+
+
+def proposer_name(model_names: Sequence[str]) -> str:
+    return " + ".join(model_names) or BUILT_IN
 
 
 def start_label(name: str) -> str:
@@ -27,7 +33,7 @@ class Plan:
     scenarios: tuple[KeptScenario, ...]
     tests: tuple[KeptScenario, ...]
     proposer: str
-    model: ModelSettings | None
+    model: ModelSettings | None  # the first
     episodes_per_generation: int
     baselines: dict[str, str]  # the classic rules' sources, by name
     seeds: dict[str, str]  # the policies that generation 0 holds
@@ -37,6 +43,16 @@ class Plan:
     command: str  # one that would start the same run
     shipped: tuple[str, ...] = ()  # the seeds that are TPET's own best, and so no baselines
     facts: dict[str, str] = field(default_factory=dict)  # the user's files of facts, by name
+    other_models: tuple[ModelSettings, ...] = ()
+    prices: dict[str, Price] = field(default_factory=dict)  # by model
+
+    @property
+    def models(self) -> tuple[ModelSettings, ...]:
+        return (self.model, *self.other_models) if self.model else ()
+
+    @property
+    def model_names(self) -> list[str]:
+        return [str(each.model) for each in self.models]
 
     @property
     def training_samples(self) -> int:

@@ -13,6 +13,7 @@ from tpet.caf.patterns import read_patterns
 from tpet.episode.evaluator import Evaluator
 from tpet.errors import InputError, PolicyError
 from tpet.folders import users_files
+from tpet.llm.roster import SKIP
 from tpet.llm.settings import Limits
 from tpet.llm.templates import Prompts, own_prompts, shipped_templates
 from tpet.policy.check import check_policy
@@ -21,12 +22,12 @@ from tpet.policy.own_facts import FactFiles, read_fact_files
 from tpet.pool.settings import Workers
 from tpet.scenario.base import Scenario
 from tpet.search.briefing import Briefing
-from tpet.search.plan import BUILT_IN, Plan
+from tpet.search.plan import Plan, proposer_name
 from tpet.search.run import Run
 from tpet.search.settings import BRIEF_EPISODES_EACH, BRIEF_GENERATIONS, EvolveSettings
 from tpet.settings import changed, declared, with_values
 
-NOT_IN_COMMAND = {"scenarios", "out", "config", "api_key_env", "timeout"}
+NOT_IN_COMMAND = {"scenarios", "out", "config", "api_key_env", "timeout", "price"}
 NOT_IN_COMMAND |= {*declared(Workers), *declared(Limits)}
 
 
@@ -53,8 +54,8 @@ def create_evolution(
     classic, own = _offered(classic_sources(), settings), _own(settings, starts, survivors, facts)
     shipped = {n: text for n, text in shipped.items() if n not in own and text not in own.values()}
     is_sized = "generations" in settings.given or settings.search.episodes is not None
-    search = settings.search
-    if shipped and not (proposer or settings.llm.model or is_sized):
+    search, models, names = settings.search, settings.llm.models(), settings.llm.model or ()
+    if shipped and not (proposer or models or is_sized):
         each = min(BRIEF_EPISODES_EACH, search.episodes_per_generation(backends))
         search = replace(search, generations=BRIEF_GENERATIONS, episodes=BRIEF_GENERATIONS * each)
 
@@ -65,8 +66,10 @@ def create_evolution(
             backends=tuple(evaluator.backends),
             scenarios=kept[:trained],
             tests=kept[trained:],
-            proposer=proposer or settings.llm.model or BUILT_IN,
-            model=settings.llm.if_named(),
+            proposer=proposer or proposer_name(names),
+            model=next(iter(models), None),
+            other_models=tuple(models[1:]),
+            prices=settings.llm.prices(names),
             episodes_per_generation=search.episodes_per_generation(backends),
             baselines=classic_sources(),
             seeds=classic | shipped | own,
@@ -168,7 +171,7 @@ def _command(settings: EvolveSettings, scenarios: Sequence[Scenario]) -> str:
         if not flag:
             words += "--config", "FILE"
         elif name == "base_url":
-            words += flag, "URL"
+            words += (word for url in value for word in (flag, SKIP if url == SKIP else "URL"))
         elif isinstance(value, bool):
             words.append(flag if value else negative)
         elif isinstance(value, Mapping):

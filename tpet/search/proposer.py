@@ -8,6 +8,7 @@ from tpet.archive.records import Candidate
 from tpet.llm.model import ChatModel
 from tpet.llm.replies import Reply
 from tpet.search.behaviour import FactScale
+from tpet.search.plan import proposer_name
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Request:
     parents: tuple[Candidate, ...] = ()
     descriptions: tuple[str, ...] = ()
     scales: Mapping[str, FactScale] = field(default_factory=dict)  # of the facts that it may read
+    model: str = ""  # the one of the run's models that it goes to
 
 
 class Proposer(Protocol):
@@ -37,11 +39,11 @@ class Proposer(Protocol):
 
 @dataclass(frozen=True)
 class ModelProposer:
-    model: ChatModel
+    models: Mapping[str, ChatModel]
 
     @property
     def name(self) -> str:
-        return self.model.name
+        return proposer_name(list(self.models))
 
     def propose(self, request: Request) -> Reply:
-        return self.model.complete(request.prompt)
+        return self.models[request.model].complete(request.prompt)

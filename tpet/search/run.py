@@ -10,6 +10,7 @@ from tpet.archive.scenarios import reopen_scenario
 from tpet.archive.store import Store
 from tpet.episode.settings import EpisodeSettings
 from tpet.errors import InputError
+from tpet.search.accounts import ModelAccount, accounts_of, total_cost
 from tpet.search.plan import VERDICT, Plan
 
 if TYPE_CHECKING:
@@ -75,6 +76,24 @@ class Run(StoredRun):
             line.append(self.candidate(line[-1].parents[0]))
         return line[::-1]
 
+    def author(self, candidate: Candidate) -> str | None:
+        """Return the model or other proposer that wrote it, or the policy that it was tuned from.
+
+        It is None for a starting policy, tuned or not.
+        """
+        written = [each for each in self.ancestors(candidate) if each.exchanges]
+        return written[-1].model or self.plan.proposer if written else None
+
+    def models(self) -> list[ModelAccount]:
+        """Return each model's requests, tokens, cost and gain."""
+        if not self.plan.models:
+            return []
+        return accounts_of(self.plan, self.exchanges(), self.candidates())
+
+    def elapsed_seconds(self) -> float | None:
+        """Return the time of all its sittings, if that was recorded."""
+        return self._read(Store.elapsed_seconds)
+
     def diff(self, candidate: Candidate) -> str:
         """Return how a candidate differs from its first parent."""
         if not candidate.parents:
@@ -86,6 +105,8 @@ class Run(StoredRun):
 
     def summary(self) -> dict[str, Any]:
         """Return its settings, its spending, its generations and its verdict."""
+        models, verdict = self.models(), self.verdict
+        has_winner = verdict is not None and verdict.winner is not None
         return {
             "command": self.plan.command,
             "scenarios": [each.name for each in self.plan.scenarios],
@@ -94,9 +115,13 @@ class Run(StoredRun):
             "proposer": self.plan.proposer,
             "settings": self.plan.settings,
             **self.usage(),
+            "cost": total_cost(models),
+            "elapsed_seconds": self.elapsed_seconds(),
+            "models": models,
+            "winner_author": self.author(self.winner) if has_winner else None,
             "generations": self.generations(),
             "descriptions": self.descriptions(),
-            "verdict": self.verdict,
+            "verdict": verdict,
         }
 
     def controller(self, candidate: Candidate | None = None) -> "PolicyController":

@@ -10,7 +10,8 @@ from annotated_types import Ge, Interval, MinLen
 from tpet.backends import BACKENDS
 from tpet.episode.metrics import COSTS
 from tpet.episode.settings import EpisodeSettings, PolicyFileSettings
-from tpet.llm.settings import ACCESS, Limits, ModelSettings
+from tpet.llm.roster import Roster
+from tpet.llm.settings import ACCESS, Limits
 from tpet.pool.settings import Workers
 from tpet.settings import (
     CommandSettings,
@@ -97,7 +98,7 @@ class EvolveSettings(PolicyFileSettings):
     prompts: Path | None = setting(None, "A folder of templates to lay over the shipped ones.")
     patterns: Path | None = setting(None, "A folder of defect patterns to lay over ours.")
     search: SearchSettings = group(SearchSettings())
-    llm: ModelSettings = group(ModelSettings())
+    llm: Roster = group(Roster())
     episode: EpisodeSettings = group(EpisodeSettings())
     pool: Workers = group(Workers())
     limits: Limits = group(Limits())
@@ -106,6 +107,6 @@ class EvolveSettings(PolicyFileSettings):
 @settings_group("Length")
 class ResumeSettings(CommandSettings):
     generations: Count | None = setting(None, "A new total, no fewer than are finished.")
-    llm: ModelSettings = group(ModelSettings(), only=ACCESS)
+    llm: Roster = group(Roster(), only=(*ACCESS, "price"))
     pool: Workers = group(Workers())
     limits: Limits = group(Limits())

@@ -11,6 +11,7 @@ from tpet.llm.replies import Reply, extract_code, extract_idea
 from tpet.search.context import Context
 from tpet.search.judging import Judge, Judged, unjudged
 from tpet.search.lessons import Lessons
+from tpet.search.sharing import share_out
 
 OPERATORS = ("mutation", "reflection", "crossover")
 QUOTED_CHARACTERS = 4000
@@ -21,6 +22,7 @@ class Assignment(NamedTuple):
     operator: str
     parents: tuple[Candidate, ...]  # the better first
     description: Description
+    model: str = ""
 
 
 def plan_slots(
@@ -48,7 +50,11 @@ def plan_slots(
         if not (gap and gap.is_clear and gap.mean < 0):
             operator = "crossover"  # a reflection would ask why the first is better
         slots.append(Assignment(number, operator, (first, second), descriptions[place]))
-    return [_as_asked(context, generation, slot, survivors) for slot in slots]
+    models = share_out(context.merits(), len(slots), seeded(settings.seed, generation, "models"))
+    return [
+        _as_asked(context, generation, slot._replace(model=model), survivors)
+        for slot, model in zip(slots, models)
+    ]
 
 
 def _key(generation: int, slot: Assignment) -> str:
@@ -58,8 +64,10 @@ def _key(generation: int, slot: Assignment) -> str:
 def _as_asked(
     context: Context, generation: int, slot: Assignment, survivors: Sequence[Candidate]
 ) -> Assignment:
-    """A run stopped by another release may hold a reply about other parents than these."""
+    """A run stopped by another release may hold a reply by another model, about other parents."""
     known = context.store.exchange(_key(generation, slot))
+    if known and known.model in context.session.models:
+        slot = slot._replace(model=known.model)
     if not known or (known.kind == slot.operator and _shown(slot.parents, known) == slot.parents):
         return slot
     shown = _shown(survivors, known)[: 1 if known.kind == "mutation" else 2]
@@ -80,12 +88,15 @@ def fill_slot(
         source="",
         parents=tuple(parent.id for parent in slot.parents),
         description=slot.description.id,
+        model=slot.model,
     )
 
     def attempt(earlier: Candidate, key: str, kind: str, **values: object) -> tuple[Judged, Reply]:
         context.say("writing and judging")
         values["angle"], texts = chance.random(), [slot.description.text]
-        reply = context.ask(key, kind, slot.parents, texts, lessons=lessons, **values)
+        reply = context.ask(
+            key, kind, slot.parents, texts, lessons=lessons, model=slot.model, **values
+        )
         idea = earlier.idea or extract_idea(reply)
         written = replace(blank, exchanges=(*earlier.exchanges, key), idea=idea)
         try:

@@ -55,6 +55,7 @@ class Setting:
     metavar: str | None = None
     choices: Collection[str] = ()  # of its value, its items or its keys
     noun: str = ""  # what a choice is called, if not by the setting's name
+    per_model: bool = False  # given twice, both are passed on: the last must not silently win
     # These come from the place of the declaration.
     name: str = ""
     topic: str = ""

@@ -21,6 +21,7 @@ from tpet.experiments.settings import ROWS, GridSettings, ReproduceSettings
 from tpet.experiments.tpet_paper import tables
 from tpet.experiments.tpet_paper.llmlight import TEMPLATE, LLMLight
 from tpet.experiments.tpet_paper.results import Result, measured_result, published_results
+from tpet.llm.roster import Roster
 from tpet.llm.templates import Prompts, shipped_templates
 from tpet.policy.library import classic_sources
 from tpet.pool.jobs import Pool
@@ -141,7 +142,11 @@ class TpetPaper:
             own = {"seed": seed, "ssa": ROWS[row].ssa, "caf": ROWS[row].caf}
             search = with_values(settings.search, own)
             chosen = EvolveSettings(
-                out=folder, from_scratch=True, search=search, llm=settings.llm, episode=episode
+                out=folder,
+                from_scratch=True,
+                search=search,
+                llm=Roster.of(settings.llm),
+                episode=episode,
             )
             create_evolution(chosen, evaluator)
         run = finish_evolution(
