@@ -137,4 +137,4 @@ def test_the_time_limit_hangs_up_on_every_model(scenario, tmp_path):
 )
 def test_other_commands_refuse_several_models(command, capfd):
     status, _, err = run_tpet(capfd, *command, "--model", GOOD, "--model", BAD)
-    assert status == 2 and "only `evolve` takes several models" in err
+    assert status == 2 and "only `evolve` takes several models" in err and GOOD not in err

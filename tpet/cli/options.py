@@ -50,8 +50,9 @@ class SettingOption(click.Option):
             ctx.params.pop(name, None)
         elif self.setting.shape[0] is dict:
             ctx.params[name] = self._numbers(ctx.params[name])
-        elif self.setting.per_model and len(ctx.params[name]) == 1:
-            (ctx.params[name],) = ctx.params[name]
+        elif self.setting.per_model:
+            values = list(ctx.params[name])  # no error repeats a list, which may hold a secret
+            ctx.params[name] = values if len(values) > 1 else values[0]
         return found
 
     def _numbers(self, text: str) -> dict[str, float]:
