@@ -37,7 +37,7 @@ DURATIONS = dict.fromkeys(["sumo-cologne1", "sumo-cologne3", "sumo-cologne8", "s
 DURATIONS |= {"sumo-acosta": 900, "braunschweig": 600}
 ORDERS = {"free": Rules(), "kept": Rules(keep_order=True)}
 RIVALS = "tuned-actuated", "delay-based", "tuned-plan", "tuned-advanced-pressure", "file-plan"
-FAR_BEHIND = 1.25  # times the best baseline's delay on the first sample: it plays no more
+FAR_BEHIND = 1.25  # times another's mean delay: a baseline that starts so badly plays no more
 OBJECTIVE = {"delay": 1.0}
 HEADER = "network", "order", "best baseline", "its delay", "policy", "gain", "max_wait", "findings"
 _METRICS = TypeAdapter(Metrics)
@@ -80,11 +80,10 @@ def contest(tuner: Tuner, policy: Controller, samples: list[int]) -> tuple[Row, 
     rivals = [tuner.ready(0, controller_named(name)) for name in RIVALS]
     firsts = [row_of(tuner, each, samples[:1], is_kept=True).mean("delay") for each in rivals]
     say(", ".join(f"{name} {delay:.1f}" for name, delay in zip(RIVALS, firsts)), "dim")
-    rows = [
-        row_of(tuner, rival, samples, is_kept=True)
-        for rival, first in zip(rivals, firsts)
-        if first <= FAR_BEHIND * min(firsts)
-    ]
+    rows: list[Row] = []
+    for first, rival in sorted(zip(firsts, rivals), key=lambda each: each[0]):
+        if all(first <= FAR_BEHIND * row.mean("delay") for row in rows):
+            rows.append(row_of(tuner, rival, samples, is_kept=True))
     own = row_of(tuner, policy, samples, is_kept=False)
     return own, strongest(OBJECTIVE, own, rows)
 
