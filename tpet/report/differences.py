@@ -31,6 +31,10 @@ class Difference(NamedTuple):
         return None if own is None or plan is None else own - plan
 
     @property
+    def has_traffic(self) -> bool:
+        return any(each is not None for each in (self.own.delay, self.plan.delay, self.on_samples))
+
+    @property
     def is_clear(self) -> bool:
         return self.on_samples is not None and abs(self.on_samples) > max(
             self.margin, SMALLEST_CHANGE
@@ -77,7 +81,7 @@ class Differences(NamedTuple):
 
     def used_turns(self) -> list[Difference]:
         turns = (each for signal in self.signals for each in signal.turns)
-        return [each for each in turns if each.change is not None or each.on_samples is not None]
+        return [each for each in turns if each.has_traffic]
 
     def raised_turns(self) -> list[tuple[SignalDifferences, Difference]]:
         """Return the turns with more delay: first those that the samples confirm, by size."""
