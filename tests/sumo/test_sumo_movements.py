@@ -128,3 +128,16 @@ def test_green_times_are_those_of_the_plan(config):
         (s, s, 0) for s in planned
     ]
     assert len({each.movements for each in phases}) == len(phases) > 1
+
+
+def test_a_search_can_lower_the_delay_of_buses_and_report_on_crossings(config, tmp_path):
+    path = config("crossings", routes=CARS + OTHERS, end=100)
+    tiny = {"generations": 1, "population": 1, "episodes": 1, "baseline_episodes": 0, "workers": 1}
+    tiny |= {"from_scratch": True, "tuning": False, "caf": False}
+    run = tpet.evolve(path, objective={"bus_delay": 1}, out=tmp_path / "run", **tiny)
+    scored = [each for each in run.candidates() if each.status == "scored"]
+    assert all(each.fitness == each.shares["bus_delay"] for each in scored)
+    assert len({each.fitness for each in scored}) > 1
+    assert any("time lost per bus or tram" in each.prompt for each in run.exchanges())
+    page = (run.folder / "report.html").read_text(encoding="utf-8")
+    assert all(words in page for words in ("Delay per bus, s", "crossing :c_c", "Fuel goes from"))

@@ -35,7 +35,8 @@ def evaluate(scenario: str, policy: str, json: bool, **settings: Any) -> None:
     notes += audit_notes({result.policy: [result]})
     title = setting_of(result.scenario, result.protocol, result.backend)
     show_table(Table(title, ("policy", name), rows, notes))
-    if result.phases:
+    is_in_files = settings.get("movements") or settings.get("phases")
+    if settings.get("by_movement") or (result.movements and not is_in_files):
         say()
         show_table(movements_table(result.movements), text_columns=3)
         say()

@@ -4,15 +4,18 @@ import difflib
 import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, partial
 from typing import NamedTuple, TypeVar
 
-from tpet.archive.records import Candidate, Description
+from tpet.archive.records import Candidate, Description, Verdict
 from tpet.caf.critique import Critique
 from tpet.llm.cut_prompts import seems_cut
 from tpet.llm.replies import extract_prose
-from tpet.report.tables import Table
+from tpet.report.differences import OWN_PLAN
+from tpet.report.tables import Table, by_scenario
 from tpet.search.finals import trade_off_costs
+from tpet.search.gains import gain_over, strongest
 from tpet.search.prompt_loop import fitness_of
 from tpet.search.run import Run
 from tpet.search.selection import trade_off_front
@@ -61,12 +64,25 @@ def _new_words(before: str, after: str) -> list[tuple[str, bool]]:
     return [(" ".join(new[a:b]), kind != "equal") for kind, _, _, a, b in spans if a < b]
 
 
+def _with_todays_answers(verdict: Verdict | None) -> Verdict | None:
+    """The first release stored every rival's episodes, but chose its best baseline on one."""
+    if verdict is None or verdict.over_plan or verdict.added:
+        return verdict
+    objective, best, over_plan = verdict.objective, [], []
+    for old, (own, *rivals) in zip(verdict.gains, by_scenario(verdict.rows)):
+        against = partial(gain_over, objective, own, is_test=old.is_test)
+        best.append(against(strongest(objective, own, rivals)))
+        over_plan += [against(each) for each in rivals if each.policy == OWN_PLAN]
+    has_plans = len(over_plan) == len(best)
+    return replace(verdict, gains=tuple(best), over_plan=tuple(over_plan) if has_plans else ())
+
+
 class Story:
     def __init__(self, run: Run) -> None:
         self.plan = run.plan
         self.costs = trade_off_costs(self.plan.settings.objective)
         # In this order, each record names only those read after it, even while the run goes on.
-        self.verdict = run.verdict
+        self.verdict = _with_todays_answers(run.verdict)
         self.generations = run.generations()
         self.candidates = run.candidates()  # by id
         self.descriptions = run.descriptions()
@@ -111,10 +127,10 @@ class Story:
         """Return the best survivors' critiques by scenario and generation: the costed, if any."""
         best = {g.number: self.candidates[g.survivors[0]].critique for g in self.generations}
         found = {number: critique for number, critique in best.items() if critique}
-        by_scenario: dict[str, dict[int, Critique]] = defaultdict(dict)
+        grouped: dict[str, dict[int, Critique]] = defaultdict(dict)
         for number, critique in ({n: c for n, c in found.items() if c.costed} or found).items():
-            by_scenario[critique.scenario][number] = critique
-        return by_scenario
+            grouped[critique.scenario][number] = critique
+        return grouped
 
     def remark(self, candidate: Candidate) -> str:
         """Return what the proposer said before the candidate's code."""

@@ -11,7 +11,6 @@ from tpet.report.audits import first_findings
 from tpet.report.differences import OWN_PLAN
 from tpet.report.tables import Table, by_scenario, figure, incident_notes, with_spread
 from tpet.report.verdict import unserved_sentences, verdict_tables
-from tpet.search.gains import gain_over
 from tpet.search.plan import EVOLVED, start_label
 
 YOUR_PLAN, WINNER = "your own plan", "winner"
@@ -58,7 +57,8 @@ def metric_label(metric: str) -> str:
 def summaries_of(verdict: Verdict) -> Iterator[ScenarioSummary]:
     groups = zip(by_scenario(verdict.rows), verdict_tables(verdict))
     for number, (rows, (table, words)) in enumerate(groups):
-        answers = _answers(verdict, number, rows)
+        stored = zip(QUESTIONS, (verdict.over_plan, verdict.gains, verdict.added))
+        answers = {question: gains[number] for question, gains in stored if gains}
         rivals = {answers[q].baseline: answers[q] for q in QUESTIONS[:2] if q in answers}
         cautions = [
             *filter(None, map(_setbacks, rivals.values())),
@@ -75,15 +75,6 @@ def summaries_of(verdict: Verdict) -> Iterator[ScenarioSummary]:
             table=replace(table, title="Every controller", rows=named),
             rows=rows,
         )
-
-
-def _answers(verdict: Verdict, scenario: int, rows: Sequence[Row]) -> dict[str, Gain]:
-    stored = zip(QUESTIONS, (verdict.over_plan, verdict.gains, verdict.added))
-    answers = {question: gains[scenario] for question, gains in stored if gains}
-    plan = next((row for row in rows[1:] if row.policy == OWN_PLAN), None)
-    if plan and not verdict.over_plan:  # an earlier version stored the plan's episodes only
-        return {YOUR_PLAN: gain_over(verdict.objective, rows[0], plan, is_test=False)} | answers
-    return answers
 
 
 def _places(metric: str) -> int:
