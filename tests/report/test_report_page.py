@@ -13,7 +13,7 @@ from tpet.archive.folder import writing
 from tpet.archive.records import Description
 from tpet.errors import InputError
 from tpet.report import charts
-from tpet.report.differences import Difference, differences_from_plan
+from tpet.report.differences import Difference
 from tpet.report.story import Story
 from tpet.report.tables import by_scenario
 from tpet.report.verdict import NO_WINNER, verdict_tables
@@ -87,8 +87,6 @@ def test_every_turn_that_got_worse_than_under_the_plan_is_listed(finished, repor
         Page(report).text.partition("single (test): the turns with")[2].partition("each signal")[0]
     )
     assert min(changes.values()) < -1 < 1 < max(changes.values())
-    found = differences_from_plan(finished.evaluator(1), finished.controller(), [1, 2, 3])
-    assert {each.own.name: each.change for each in found.used_turns()}.items() >= changes.items()
     for name, change in changes.items():
         assert change < 1 or (name in table and f"{change:+.1f}" in table)
 

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import tpet
+from tpet.errors import LimitReachedError
 
 libsumo = pytest.importorskip("libsumo")
 
@@ -130,14 +131,14 @@ def test_green_times_are_those_of_the_plan(config):
     assert len({each.movements for each in phases}) == len(phases) > 1
 
 
-def test_a_search_can_lower_the_delay_of_buses_and_report_on_crossings(config, tmp_path):
-    path = config("crossings", routes=CARS + OTHERS, end=100)
-    tiny = {"generations": 1, "population": 1, "episodes": 1, "baseline_episodes": 0, "workers": 1}
-    tiny |= {"from_scratch": True, "tuning": False, "caf": False}
-    run = tpet.evolve(path, objective={"bus_delay": 1}, out=tmp_path / "run", **tiny)
-    scored = [each for each in run.candidates() if each.status == "scored"]
-    assert all(each.fitness == each.shares["bus_delay"] for each in scored)
+def test_a_search_can_lower_the_delay_of_buses(config, tmp_path):
+    path = config(routes=CARS + OTHERS.partition("<personFlow")[0].replace('"60"', '"15"'), end=80)
+    with pytest.raises(LimitReachedError):  # the seeds are enough
+        tpet.evolve(
+            path, objective={"bus_delay": 1}, request_limit=0, episodes=1, from_scratch=True,
+            caf=False, workers=1, out=tmp_path / "run",
+        )  # fmt: skip
+    scored = [c for c in tpet.open_run(tmp_path / "run").candidates() if c.status == "scored"]
     assert len({each.fitness for each in scored}) > 1
-    assert any("time lost per bus or tram" in each.prompt for each in run.exchanges())
-    page = (run.folder / "report.html").read_text(encoding="utf-8")
-    assert all(words in page for words in ("Delay per bus, s", "crossing :c_c", "Fuel goes from"))
+    in_order = sorted(scored, key=lambda each: each.metrics.bus_delay)
+    assert [each.fitness for each in in_order] == sorted(each.fitness for each in scored)

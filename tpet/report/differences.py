@@ -9,7 +9,7 @@ from tpet.episode.baselines import SOURCELESS
 from tpet.episode.controllers import Controller
 from tpet.episode.evaluator import Evaluator, Traffic, play
 from tpet.episode.phase_times import PhaseResult
-from tpet.episode.recording import phases_of, play_and_record
+from tpet.episode.recording import LightsRecorder, phases_of
 from tpet.episode.study import ALL, MovementResult, MovementStudy
 from tpet.search.gains import margin_of
 
@@ -114,18 +114,25 @@ def _noise(own: Sequence[float | None], plan: Sequence[float | None]) -> tuple[f
     return (fmean(changes), margin_of(changes)) if len(changes) > 1 else (None, 0.0)
 
 
+class Watchers(NamedTuple):
+    """The observers of one controller's episode on the untouched demand."""
+
+    study: MovementStudy
+    lights: LightsRecorder
+
+
 def differences_from_plan(
-    evaluator: Evaluator, policy: Controller, samples: Sequence[int]
+    evaluator: Evaluator, policy: Controller, own: Watchers, plan: Watchers, samples: Sequence[int]
 ) -> Differences:
-    """A job."""
     scenario, pair = evaluator.scenarios[0], (policy, SOURCELESS[OWN_PLAN])
-    own, plan = (play_and_record(evaluator, each, Traffic()) for each in pair)
     sampled = (zip(*(_delays(evaluator, each, n) for n in samples)) for each in pair)
     rows, phases = defaultdict(list), defaultdict(list)
-    for mine, theirs, noise in zip(own.movements, plan.movements, map(_noise, *sampled)):
+    for mine, theirs, noise in zip(own.study.results, plan.study.results, map(_noise, *sampled)):
         rows[mine.signal].append(Difference(mine, theirs, *noise))
     layout, streets = evaluator.control(0).layout, scenario.streets()
-    times = (phases_of(layout, streets, each.changes, scenario.duration) for each in (own, plan))
+    times = (
+        phases_of(layout, streets, each.lights.changes, scenario.duration) for each in (own, plan)
+    )
     for own_phase, plan_phase in zip(*times):
         phases[own_phase.signal].append((own_phase, plan_phase))
     signals = [
@@ -137,4 +144,5 @@ def differences_from_plan(
         )
         for number, (name, found) in enumerate(rows.items(), 1)
     ]
-    return Differences(signals, len(samples), (own.fuel, plan.fuel), (own.co2, plan.co2))
+    new, old = own.study.traces, plan.study.traces
+    return Differences(signals, len(samples), fuel=(new.fuel, old.fuel), co2=(new.co2, old.co2))

@@ -4,7 +4,7 @@ The map covers the whole episode. The rest covers its busiest stretch, around it
 so that the footage has a fixed size however large the network or long the day.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -153,12 +153,19 @@ def _plan_shot(evaluator: Evaluator, drawing: Drawing, survey: Survey, limits: F
 
 
 def film(
-    evaluator: Evaluator, policy: Controller, rivals: Sequence[Controller], limits: FilmLimits
+    evaluator: Evaluator,
+    policy: Controller,
+    rivals: Sequence[Controller],
+    limits: FilmLimits,
+    watchers: Mapping[str, Sequence[Observer]] = {},
 ) -> Footage:
-    """A job. The first rival's own queues choose the shot, so it plays twice."""
+    """A job. The first rival's own queues choose the shot, so it plays twice.
+
+    `watchers` also see the whole episode of the controller whose name they have.
+    """
     layout, scenario = evaluator.control(0).layout, evaluator.scenarios[0]
     drawing, first = scenario.drawing(), Survey(np.zeros(len(layout.lanes)))
-    play(evaluator, rivals[0], Traffic(), observers=[first])
+    play(evaluator, rivals[0], Traffic(), observers=[first, *watchers.get(rivals[0].name, ())])
     shot, takes = _plan_shot(evaluator, drawing, first, limits), []
     for controller in policy, *rivals:
         camera = Camera(layout, shot)
@@ -167,6 +174,11 @@ def film(
             play(evaluator, controller, Traffic(), until=shot.end, observers=[camera])
         else:
             survey = Survey(np.zeros(len(layout.lanes)))
-            play(evaluator, controller, Traffic(), observers=[survey, camera])
+            play(
+                evaluator,
+                controller,
+                Traffic(),
+                observers=[survey, camera, *watchers.get(controller.name, ())],
+            )
         takes.append(Take(controller.name, survey.lane_waits, camera.film))
     return Footage(layout, drawing, scenario.streets(), shot, takes)

@@ -9,21 +9,25 @@ from tpet.baselines.tuner import tuned_controller
 from tpet.episode.baselines import SOURCELESS
 from tpet.episode.controllers import Controller, PolicyController
 from tpet.episode.evaluator import Evaluator
+from tpet.episode.recording import LightsRecorder
 from tpet.episode.samples import sample_numbers
+from tpet.episode.study import MovementStudy
 from tpet.errors import TpetError
 from tpet.policy.check import check_policy
 from tpet.pool.jobs import run_job
-from tpet.report.differences import OWN_PLAN, Differences, differences_from_plan
+from tpet.report.differences import OWN_PLAN, Differences, Watchers, differences_from_plan
 from tpet.report.filming import FilmLimits, Footage, film
 from tpet.report.scene import Scene, scene_of
 from tpet.report.story import Story
 from tpet.report.tables import by_scenario
 from tpet.report.turn_map import Arrow, NetworkMap, Way, arrows_of, network_map
+from tpet.scenario.sumo.scenario import SumoScenario
 from tpet.search.plan import start_label
 from tpet.search.run import Run
 
 MAX_SIMULATED = 8
-MAX_SAMPLES = 5
+MAX_SAMPLES, FEWEST_SAMPLES = 5, 3
+MANY_TRIPS = 20_000  # beyond which a page makes do with the fewest samples
 
 
 @dataclass
@@ -46,7 +50,7 @@ def sites_of(run: Run, story: Story) -> Iterator[Site]:
         site = Site(label)
         try:
             evaluator = run.evaluator(number)
-            site.warnings = [*evaluator.scenarios[0].warnings(), *evaluator.control(0).layout.notes]
+            site.warnings = list(_warnings(evaluator, story, number))
             if story.leader and number < count:
                 limits = FilmLimits(*(whole // count for whole in FilmLimits()))
                 _fill(site, evaluator, story, _rivals(story, number), limits)
@@ -78,9 +82,27 @@ def _simulate(
     limits: FilmLimits,
     samples: list[int],
 ) -> tuple[Footage, Differences | None]:
-    has_plan = any(each.name == OWN_PLAN for each in rivals)
-    differences = differences_from_plan(evaluator, policy, samples) if has_plan else None
-    return film(evaluator, policy, rivals, limits), differences
+    own, plan = (
+        Watchers(MovementStudy(evaluator.scenarios[0]), LightsRecorder()) for _ in range(2)
+    )
+    footage = film(evaluator, policy, rivals, limits, watchers={policy.name: own, OWN_PLAN: plan})
+    if all(each.name != OWN_PLAN for each in rivals):
+        return footage, None
+    is_large = len(own.study.traces.routes) > MANY_TRIPS
+    samples = samples[:FEWEST_SAMPLES] if is_large else samples
+    return footage, differences_from_plan(evaluator, policy, own, plan, samples)
+
+
+def _warnings(evaluator: Evaluator, story: Story, scenario: int) -> Iterator[str]:
+    place = evaluator.scenarios[0]
+    yield from (*place.warnings(), *evaluator.control(0).layout.notes)
+    if story.verdict and isinstance(place, SumoScenario):
+        for row in by_scenario(story.verdict.rows)[scenario] if story.leader else ():
+            if not row.guarded:
+                layout = evaluator.control(0, row.retiming or SOURCELESS[row.policy].mode).layout
+                yield from (
+                    f"under {row.policy}, SUMO warns: {w}" for w in place.detector_warnings(layout)
+                )
 
 
 def _labels(story: Story) -> Iterator[str]:
