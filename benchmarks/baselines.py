@@ -7,7 +7,7 @@ only its own episodes.
 import argparse
 import json
 import tempfile
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from pydantic import TypeAdapter
@@ -37,6 +37,8 @@ DURATIONS = dict.fromkeys(["sumo-cologne1", "sumo-cologne3", "sumo-cologne8", "s
 DURATIONS |= {"sumo-acosta": 900, "braunschweig": 600}
 ORDERS = {"free": Rules(), "kept": Rules(keep_order=True)}
 RIVALS = "tuned-actuated", "delay-based", "tuned-plan", "tuned-advanced-pressure", "file-plan"
+# A dozen episodes do not show which settings jam this network.
+TUNED_LONGER = {("sumo-cologne3", "free"): {"tuned-actuated": 40}}
 FAR_BEHIND = 1.25  # times another's mean delay: a baseline that starts so badly plays no more
 OBJECTIVE = {"delay": 1.0}
 HEADER = "network", "order", "best baseline", "its delay", "policy", "gain", "max_wait", "findings"
@@ -76,8 +78,11 @@ def row_of(tuner: Tuner, controller: Controller, samples: list[int], *, is_kept:
     return Row(**labels, guarded=True, untouched=mean_metrics(played), resampled=tuple(played))
 
 
-def contest(tuner: Tuner, policy: Controller, samples: list[int]) -> tuple[Row, Row]:
-    rivals = [tuner.ready(0, controller_named(name)) for name in RIVALS]
+def contest(
+    tuner: Tuner, policy: Controller, samples: list[int], longer: dict[str, int]
+) -> tuple[Row, Row]:
+    budgets = {name: max(tuner.episodes or 0, longer.get(name, 0)) for name in RIVALS}
+    rivals = [replace(tuner, episodes=budgets[n]).ready(0, controller_named(n)) for n in RIVALS]
     firsts = [row_of(tuner, each, samples[:1], is_kept=True).mean("delay") for each in rivals]
     say(", ".join(f"{name} {delay:.1f}" for name, delay in zip(RIVALS, firsts)), "dim")
     rows: list[Row] = []
@@ -122,7 +127,7 @@ def main() -> None:
                 tuner = Tuner(
                     evaluator=evaluator, pool=pool, objective=OBJECTIVE, episodes=episodes
                 )
-                pairs.append(contest(tuner, policy, samples))
+                pairs.append(contest(tuner, policy, samples, TUNED_LONGER.get((name, order), {})))
             rows.append(cells(order, *pairs[-1]))
             say("  ".join(rows[-1]), "dim")
         mean = mean_gain(OBJECTIVE, pairs)

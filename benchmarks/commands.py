@@ -13,7 +13,7 @@ COMMANDS = (
     "evaluate jinan-1",
     "evaluate jinan-1 --policy evolved-responsive --trips trips.csv --changes changes.csv",
     "evaluate shenzhen",
-    "compare jinan-1",
+    "compare jinan-1 --baseline-episodes 0",
     "datasets check new-york",
     "inspect run",
     "inspect run --signal intersection_1_1 --second 1800",
