@@ -11,11 +11,13 @@ def check_constants(tree: ast.Module) -> None:
     rebound = {name for node in nodes if (name := name_bound_by(node))}
     harmless = {each for node in nodes for each in _only_read_by(node, rebound)}
     change = next(filter(_could_change_a_dict, nodes), None)
+    containers: set[str] = set()  # the names of the constants that are or hold one
     for statement in tree.body:
         names, values = _constants_of(statement)
         for value in values:
             _check_written_out(value, rebound)
-            holders = list(filter(_is_container, ast.walk(value)))
+            holders = [each for each in ast.walk(value) if _is_container(each, containers)]
+            containers.update(names if holders else ())
             if not holders or (not change and all(isinstance(h, ast.Dict) for h in holders)):
                 continue
             if not (names and _is_flat(value, holders)):
@@ -71,8 +73,10 @@ def _check_written_out(value: ast.expr, rebound: set[str]) -> None:
                 )
 
 
-def _is_container(node: ast.AST) -> bool:
+def _is_container(node: ast.AST, containers: set[str]) -> bool:
     match node:
+        case ast.BinOp(left, _, right):  # as in ZEROS * 4, which makes a new list
+            return any(isinstance(n, ast.Name) and n.id in containers for n in (left, right))
         case ast.List() | ast.Dict() | ast.Call(ast.Name("set")):
             return True
     return False
