@@ -51,6 +51,25 @@ COMPILED = [
     "sum(map(abs, filter(None, [phase.pressure, 0]))) + max(*(1, phase.queue))",
     "next((l.index for l in junction.lanes if l.queue > phase.index), -1)",
     "math.isclose(phase.queue, 1, rel_tol=0.5) + math.isclose(math.inf, 1e300, abs_tol=math.inf)",
+    "sum(n * q for n, q in enumerate((l.queue for l in junction.lanes if l.index % 3), 2))",
+    "max(enumerate(p.queue for p in junction.phases), key=lambda pair: pair[1])[0]",
+    "[sum(c) for c in zip(*((l.queue, l.index) for l in junction.lanes))][phase.index % 2]",
+    "sum(a * b for a, b in zip(*([1, 2, 3], [phase.queue, 5])))",
+    """
+    total = 0
+    for first in range(2):
+        for n, lane in enumerate(l for l in junction.lanes if l.index > first):
+            if n == 1:
+                continue
+            if n > phase.index + 2:
+                break
+            total += n * lane.index
+    return total
+    """,
+    """
+    queues, lanes, turns = zip(*[(l.queue, l, l.turn) for l in junction.lanes])
+    return max(queues) + lanes[phase.index].index + turns.count("left")
+    """,
     """
     a, *middle, y, z = [*range(phase.index), 7, *junction.lanes[0].phases, 8, 9]
     assert y == 8, "of course"
@@ -225,6 +244,7 @@ def test_a_policy_fails_alike(body, error):
         "def down(n): return n and down(n - 1)\ndef score(phase, junction): return down(300)",
         "max((0, p) for p in junction.phases)[1].index",
         "round(1234.5 * phase.index, -2)",
+        "len(list(zip(*[(l.queue, 1) for l in junction.lanes if l.queue < 0])))",
     ],
 )
 def test_what_machine_code_cannot_hold_is_left_to_python(body):

@@ -4,13 +4,14 @@ import ast
 from collections.abc import Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from tpet.policy.compiler import builtins, expressions, fields, machine, sequences
+from tpet.policy.compiler import builtins, expressions, fields, loops, machine, sequences
 from tpet.policy.compiler.code import Value, literal
 from tpet.policy.compiler.flow import Variable
 from tpet.policy.compiler.kinds import (
     INT,
     SEQUENCES,
     Fields,
+    ListOf,
     Record,
     Static,
     TupleOf,
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
     from tpet.policy.compiler.lowering import Lowering
 
 Keywords = Mapping[str, Value]
+ZIP = Static(Builtin("zip"))
 FIXED = (
     ast.Constant, ast.Tuple, ast.Name, ast.Attribute, ast.BinOp, ast.UnaryOp, ast.Load,
     ast.operator, ast.unaryop,
@@ -79,6 +81,28 @@ def _spread(writer: "Lowering", node: ast.expr, scope: Scope) -> list[Value]:
     return writer.code.parts(items)
 
 
+def _columns(writer: "Lowering", rows: Value, place: Hashable) -> Value:
+    """Return `zip(*rows)`. Tuples cannot change, so the columns may be made at once."""
+    if isinstance(rows.kind, TupleOf):
+        return Value(Static(Lazy("zip", writer.code.parts(rows))))
+    rows = writer.inline("some_rows", place, rows)
+    assert isinstance(rows.kind, ListOf)
+    if (row := rows.kind.items.kind) is None:
+        raise Unreachable
+    if not isinstance(row, TupleOf):
+        raise Unsupported("zip(*rows) is compiled only for tuples of one length; use a loop")
+    code = writer.code
+    kinds = (code.inference.list_at((place, n), "tuple") for n in range(len(row.parts)))
+    columns = [sequences.new_list(code, kind, sequences.length(code, rows)) for kind in kinds]
+
+    def share_out(item: Value) -> None:
+        for column, part in zip(columns, code.parts(item)):
+            sequences.append(code, column, part)
+
+    loops.iterate(writer, rows, share_out, (place, "columns"), len(columns))
+    return Value(Static(Lazy("columns", [loops.tuple_of(code, columns)])))
+
+
 def call(writer: "Lowering", node: ast.Call, scope: Scope) -> Value:
     place, owner = (scope.place, node), None
     if isinstance(node.func, ast.Attribute):
@@ -91,6 +115,8 @@ def call(writer: "Lowering", node: ast.Call, scope: Scope) -> Value:
     match node.args:
         case [ast.Constant(str(text))] if not owner and callee.kind == Static(Builtin("float")):
             return builtins.float_from(text)
+        case [ast.Starred(rows)] if not (owner or node.keywords) and callee.kind == ZIP:
+            return _columns(writer, writer.value(rows, scope), place)
         case [ast.Name() | ast.Lambda() | ast.Constant(), _] if not (owner or node.keywords):
             for name in "map", "filter":
                 if callee.kind == Static(Builtin(name)):

@@ -56,13 +56,15 @@ def _cursor(code: Code, items: Value) -> Cursor:
                     code, [code.let(INT, f"add nsw {turn}, {start.code}"), counted.get(turn)]
                 )
             )
+        case Lazy("columns", [columns]):
+            return _cursor(code, columns)
         case Lazy("zip", over):
             return _zipped(code, [_cursor(code, each) for each in over])
         case Lazy("reversed", [inner]) if not lazy_in(inner):
             inner = numbers.present(code, inner)
             code.require(literal(form_of(inner.kind) != "set"))
             return _reversed(code, inner)
-    raise Unsupported("this zips, numbers or reverses a generator; write [...] in place of (...)")
+    raise Unsupported("this zips or reverses a generator; write [...] in place of (...)")
 
 
 def _dict_cursor(code: Code, pairs: Value, part: str) -> Cursor:
@@ -103,10 +105,14 @@ def _reversed(code: Code, items: Value) -> Cursor:
 
 def iterate(writer: "Lowering", items: Value, visit: Visit, place: Hashable, steps: int) -> None:
     """Write `visit` once, to run for each item. Each turn is charged `steps`."""
-    if isinstance(generator := lazy_in(items), Generator):
-        _generate(writer, generator, 0, generator.over[0], visit, steps)
-        return
     code, flow = writer.code, writer.flow
+    match lazy_in(items):
+        case Generator() as generator:
+            _generate(writer, generator, 0, generator.over[0], visit, steps)
+            return
+        case Lazy("enumerate", [inner, start]) if isinstance(lazy_in(inner), Generator):
+            iterate(writer, inner, _numbering(code, visit, start), place, steps)
+            return
     cursor, counter = _cursor(code, items), code.slot(INT)
     code.do(f"store i64 0, ptr {counter}")
 
@@ -122,6 +128,19 @@ def iterate(writer: "Lowering", items: Value, visit: Visit, place: Hashable, ste
         return flow.follow(more, one_item), done
 
     flow.loop(place, turn)
+
+
+def _numbering(code: Code, visit: Visit, start: Value) -> Visit:
+    """A generator may skip turns, so its items are counted as they come."""
+    counter = code.slot(INT)
+    code.do(f"store {start}, ptr {counter}")
+
+    def numbered(item: Value) -> None:
+        number = code.let(INT, f"load i64, ptr {counter}")
+        code.do(f"store {code.let(INT, f'add nsw {number}, 1')}, ptr {counter}")
+        visit(tuple_of(code, [number, item]))
+
+    return numbered
 
 
 def _generate(

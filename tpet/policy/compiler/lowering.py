@@ -164,6 +164,8 @@ class Lowering:
 
     def _unpacked(self, value: Value, targets: list[ast.expr], place: Hashable) -> list[Value]:
         code, count = self.code, len(targets)
+        if (lazy := loops.lazy_in(value)) and lazy.how == "columns":
+            (value,) = lazy.over  # which may each hold another kind of thing
         for star in (n for n, each in enumerate(targets) if isinstance(each, ast.Starred)):
             rest = self.inline("builtin_list", place, value)
             ends = [*[0] * star, *[-1] * (count - star - 1)]

@@ -54,6 +54,11 @@ def builtin_tuple(items: Any = (), /) -> Any:
     return formed_like(list(items), ())
 
 
+def some_rows(rows: Any) -> Any:
+    made = list(rows)
+    return made if made else fail()  # no rows make no columns, which is left to Python
+
+
 def builtin_dict(pairs: Any = (), /) -> Any:
     made: Any = {}
     made.update(pairs)
