@@ -54,6 +54,12 @@ def test_each_beats_what_it_improves_on_with_a_clean_audit():
     )
 
 
+def test_with_none_of_the_objectives_metrics_it_is_tuned_for_delay():
+    usual = tpet.evaluate("single", "tuned-max-pressure", **SMALL)
+    no_buses = tpet.evaluate("single", "tuned-max-pressure", objective={"bus_delay": 1}, **SMALL)
+    assert no_buses.delay == usual.delay
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_no_setting_of_the_knobs_breaks_a_rule(seed):
     evaluator = Evaluator([awkward_scenario(seed)], RULES[seed % len(RULES)], None)

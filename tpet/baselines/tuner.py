@@ -22,7 +22,7 @@ from tpet.episode.baselines import (
 )
 from tpet.episode.controllers import Controller, OwnProgram, PolicyController
 from tpet.episode.evaluator import Evaluator, Traffic
-from tpet.episode.metrics import Metrics
+from tpet.episode.metrics import Metrics, measured
 from tpet.episode.samples import sample_numbers
 from tpet.errors import InputError
 from tpet.pool.jobs import Pool
@@ -134,8 +134,11 @@ class Tuner:
 
     def _cost(self, metrics: Metrics) -> float:
         """A geometric mean weighs costs of any unit, and needs no reference."""
-        logs = [math.log(max(SMALLEST_COST, getattr(metrics, name))) for name in self.objective]
-        cost = math.exp(fmean(logs, list(self.objective.values())))
+        known = measured(metrics)
+        # With no buses, say, every timing would tie on their delay, and none would be tuned.
+        weights = {n: w for n, w in self.objective.items() if n in known} or {"delay": 1.0}
+        logs = [math.log(max(SMALLEST_COST, getattr(metrics, name))) for name in weights]
+        cost = math.exp(fmean(logs, list(weights.values())))
         return cost * BREACH if metrics.audit and metrics.audit.total else cost
 
 
