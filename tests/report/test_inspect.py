@@ -79,7 +79,7 @@ def test_a_decision(command, finished):
     decision, text = command(*asked, "--json"), command(*asked)
     assert f"{SPELLED_OUT} chose phase {decision['chosen']} at second {decision['time']}" in text
     assert "servable *" in text
-    assert "phase 0: E-W straight" in text
+    assert "phase 0 (1 in your file): EB+WB straight" in text
     weight = float(finished.winner.source.split()[-3])
     for phase in decision["phases"]:
         facts = phase["facts"]

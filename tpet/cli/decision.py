@@ -46,7 +46,10 @@ def show_decision(explanation: Explanation) -> None:
     )
     notes = [f"junction: {junction}", "* the policy reads it", "= one of the policy's variables"]
     notes += [f"memory: {_cell(explanation.memory)}"] if explanation.memory else []
-    notes += [f"phase {number}: {phase.movements}" for number, phase in enumerate(phases)]
+    notes += [
+        f"phase {number} ({phase.file_phase} in your file): {phase.movements}"
+        for number, phase in enumerate(phases)
+    ]
     show_table(Table(title, ["phase", *map(str, range(len(phases)))], rows, notes))
     if lanes := explanation.lanes:
         show_table(_lanes_table(lanes))

@@ -12,7 +12,7 @@ from tpet.control.wiring import named_lanes
 from tpet.episode.controllers import PolicyController
 from tpet.episode.episode import Episode, Observer
 from tpet.episode.evaluator import Evaluator, Traffic, play
-from tpet.episode.movements import movements_in_words
+from tpet.episode.movements import phase_in_words
 from tpet.errors import InputError, PolicyError, nearest
 from tpet.policy.check import Policy, check_policy
 from tpet.policy.sandbox.parent import thread_sandbox
@@ -25,6 +25,7 @@ Facts = dict[str, float | str | bool]
 @dataclass(frozen=True, kw_only=True)
 class PhaseView:
     lights: str
+    file_phase: int  # its number in the network's file, which the report uses
     movements: str
     score: float
     legal: bool
@@ -105,6 +106,7 @@ def _replay(
     control = last.control
     layout, first = control.layout.signals[signal], control.phases_of(signal).start
 
+    movements = evaluator.scenarios[0].streets().by_signal()[layout.id]
     reasons = _reasons(policy, last.message, signal)
     workings = dict(enumerate(reasons.workings, first))
 
@@ -114,7 +116,8 @@ def _replay(
     phases = [
         PhaseView(
             lights=green.lights,
-            movements=movements_in_words(layout, green),
+            file_phase=green.file_index,
+            movements=phase_in_words(layout, green, movements),
             score=float(last.scores[phase]),
             legal=bool(control.legal[phase]),
             facts=words(control.phase_facts[phase], PHASE_FACTS),
