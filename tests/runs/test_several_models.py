@@ -12,6 +12,7 @@ from support.runs import SMALLEST, contents, fenced, policy_for
 
 import tpet
 from tpet.errors import InputError, LimitReachedError
+from tpet.llm.prices import money
 
 QUIET = {"workers": 1, "report": False}
 TINY = SMALLEST | {"baseline_episodes": 0, "tuning": False, "caf": False}
@@ -29,6 +30,23 @@ def good():
 def bad():
     with LoopbackServer(lambda prompt: "I would rather not.") as server:
         yield server
+
+
+def test_the_page_shows_each_models_cost(scenario, tmp_path, good):
+    access = {"model": GOOD, "base_url": good.url, "price": "10000/0"}
+    run = tpet.evolve(scenario, out=tmp_path / "run", **access, **TINY, workers=1)
+    page = (run.folder / "report.html").read_text(encoding="utf-8")
+    assert f"<td>{GOOD}</td><td>{len(good.requests)}</td>" in page
+    assert f"The cost is {money(0.1 * len(good.requests))} in all" in page
+
+
+def test_a_request_tells_scenarios_of_one_name_apart(scenario, tmp_path, good):
+    twin = tmp_path / scenario.name
+    twin.write_text(scenario.read_text().replace("650", "300"))
+    access = {"model": GOOD, "base_url": good.url}
+    tpet.evolve(scenario, twin, out=tmp_path / "run", **access, **TINY, **QUIET)
+    assert "Fitness by scenario: tiny #1 " in good.requests[0].prompt
+    assert ", tiny #2 " in good.requests[0].prompt
 
 
 def test_requests_shift_and_a_stopped_run_ends_as_an_unbroken_one(

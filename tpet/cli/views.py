@@ -9,7 +9,7 @@ from tpet.cli.progress import spending
 from tpet.cli.terminal import say, show_table
 from tpet.episode.metrics import measured
 from tpet.errors import TpetError
-from tpet.llm.prices import money
+from tpet.report.spending import models_table
 from tpet.report.tables import Table, figure
 from tpet.report.text import roughly
 from tpet.report.verdict import NO_WINNER, overall_sentences, verdict_tables
@@ -54,18 +54,9 @@ def _show_verdict(run: Run) -> None:
 
 
 def _show_spending(run: Run) -> None:
-    rows = [
-        [each.model]
-        + [f"{n:,}" for n in (each.requests, each.prompt_tokens, each.completion_tokens)]
-        + ["-" if each.cost is None else money(each.cost), str(each.children), str(each.unusable)]
-        + ["-" if each.gain is None else f"{each.gain:.2%}"]
-        for each in run.models()
-    ]
-    if rows:
-        header = "model", "requests", "tokens in", "tokens out", "cost", "children", "unusable"
-        note = "Gain is the mean of how far its children beat their parents, beyond the noise."
+    if accounts := run.models():
         say()
-        show_table(Table("Models", (*header, "gain"), rows, [note]))
+        show_table(models_table(accounts))
     if (seconds := run.elapsed_seconds()) is not None:
         say(f"Elapsed time: {roughly(seconds)}.")
 

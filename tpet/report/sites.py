@@ -1,7 +1,6 @@
 """What the report simulates for each scenario: the movements and the replay."""
 
 import logging
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -44,7 +43,7 @@ class Site:
 
 
 def sites_of(run: Run, story: Story) -> Iterator[Site]:
-    labels = list(_labels(story))
+    labels = run.plan.labels
     count = min(len(labels if story.verdict else run.plan.scenarios), MAX_SIMULATED)
     for number, label in enumerate(labels):
         site = Site(label)
@@ -103,15 +102,6 @@ def _warnings(evaluator: Evaluator, story: Story, scenario: int) -> Iterator[str
                 yield from (
                     f"under {row.policy}, SUMO warns: {w}" for w in place.detector_warnings(layout)
                 )
-
-
-def _labels(story: Story) -> Iterator[str]:
-    """Two scenarios can share a name."""
-    plan, seen = story.plan, Counter[str]()
-    names = [each.name for each in plan.scenarios] + [f"{each.name} (test)" for each in plan.tests]
-    for name in names:
-        seen[name] += 1
-        yield f"{name} #{seen[name]}" if names.count(name) > 1 else name
 
 
 def _rivals(story: Story, scenario: int) -> list[Controller]:

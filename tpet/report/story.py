@@ -13,7 +13,9 @@ from tpet.caf.critique import Critique
 from tpet.llm.cut_prompts import seems_cut
 from tpet.llm.replies import extract_prose
 from tpet.report.differences import OWN_PLAN
+from tpet.report.spending import models_table
 from tpet.report.tables import Table, by_scenario
+from tpet.search.accounts import accounts_of
 from tpet.search.finals import trade_off_costs
 from tpet.search.gains import gain_over, strongest
 from tpet.search.prompt_loop import fitness_of
@@ -178,6 +180,9 @@ class Story:
         ]
         header = "kind", "requests", "tokens in", "tokens out", "cut short"
         return Table("Requests and tokens", header, rows)
+
+    def models_table(self) -> Table:
+        return models_table(accounts_of(self.plan, list(self.exchanges.values()), self.candidates))
 
     def failures_table(self) -> Table:
         broken = [each for each in self.candidates if each.status in ("invalid", "failed")]

@@ -58,7 +58,7 @@ class Briefing:
             "max_red": max_red if max_red < UNLIMITED else None,
             "keep_order": rules.keep_order,
         }
-        self._scenarios = [each.name for each in plan.scenarios]
+        self._scenarios = plan.labels
         self._brief: str | None = None
         self._profiles: dict[int, tuple[Candidate, Mapping[str, Gap], str]] = {}
 

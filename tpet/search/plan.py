@@ -55,6 +55,15 @@ class Plan:
         return [str(each.model) for each in self.models]
 
     @property
+    def labels(self) -> list[str]:
+        """Tell the scenarios and then the tests apart, even if two share a name."""
+        names = [each.name for each in self.scenarios] + [f"{t.name} (test)" for t in self.tests]
+        return [
+            f"{name} #{names[:place].count(name)}" if names.count(name) > 1 else name
+            for place, name in enumerate(names, 1)
+        ]
+
+    @property
     def training_samples(self) -> int:
         """How many samples of each scenario rank a generation."""
         return self.settings.sample_counts(self.episodes_per_generation, len(self.scenarios))[0]
