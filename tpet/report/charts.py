@@ -18,12 +18,12 @@ from matplotlib.ticker import MaxNLocator
 from tpet.archive.records import Status
 from tpet.caf.critique import Critique
 from tpet.episode.comparison import Row
-from tpet.report.differences import OWN_PLAN
 from tpet.report.story import Story, shortened, thinned
 from tpet.report.summary import metric_label, name_in_words
 from tpet.report.text import printable
 from tpet.rl.records import EpisodeRecord
 from tpet.search.gains import gain_over
+from tpet.search.plan import OWN_PLAN
 
 Arguments = ParamSpec("Arguments")
 Legend = list[tuple[str, str]]  # label and colour

@@ -12,8 +12,8 @@ from tpet.episode.phase_times import PhaseResult
 from tpet.episode.recording import LightsRecorder, phases_of
 from tpet.episode.study import ALL, MovementResult, MovementStudy
 from tpet.search.gains import margin_of
+from tpet.search.plan import OWN_PLAN
 
-OWN_PLAN = "file-plan"
 SMALLEST_CHANGE = 1.0  # seconds. Nobody would notice less.
 
 

@@ -15,10 +15,10 @@ from tpet.report import charts
 from tpet.report.sites import MAX_SIMULATED, Site
 from tpet.report.story import Story, shortened
 from tpet.report.studies import cell
-from tpet.report.summary import QUESTIONS, YOUR_PLAN, rival_in_words, summaries_of
+from tpet.report.summary import QUESTIONS, rival_in_words, summaries_of
 from tpet.report.tables import setting_of
 from tpet.report.text import printable
-from tpet.report.verdict import NO_WINNER, objective_name
+from tpet.report.verdict import NO_WINNER, YOUR_PLAN, objective_name
 from tpet.rl.run import Training
 from tpet.search.plan import BUILT_IN
 

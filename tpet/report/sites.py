@@ -14,14 +14,14 @@ from tpet.episode.study import MovementStudy
 from tpet.errors import TpetError
 from tpet.policy.check import check_policy
 from tpet.pool.jobs import run_job
-from tpet.report.differences import OWN_PLAN, Differences, Watchers, differences_from_plan
+from tpet.report.differences import Differences, Watchers, differences_from_plan
 from tpet.report.filming import FilmLimits, Footage, film
 from tpet.report.scene import Scene, scene_of
 from tpet.report.story import Story
 from tpet.report.tables import by_scenario
 from tpet.report.turn_map import Arrow, NetworkMap, Way, arrows_of, network_map
 from tpet.scenario.sumo.scenario import SumoScenario
-from tpet.search.plan import start_label
+from tpet.search.plan import OWN_PLAN, start_label
 from tpet.search.run import Run
 
 MAX_SIMULATED = 8

@@ -12,12 +12,12 @@ from tpet.archive.records import Candidate, Description, Verdict
 from tpet.caf.critique import Critique
 from tpet.llm.cut_prompts import seems_cut
 from tpet.llm.replies import extract_prose
-from tpet.report.differences import OWN_PLAN
 from tpet.report.spending import models_table
 from tpet.report.tables import Table, by_scenario
 from tpet.search.accounts import accounts_of
 from tpet.search.finals import trade_off_costs
 from tpet.search.gains import gain_over, strongest
+from tpet.search.plan import OWN_PLAN
 from tpet.search.prompt_loop import fitness_of
 from tpet.search.run import Run
 from tpet.search.selection import trade_off_front

@@ -8,13 +8,12 @@ from typing import NamedTuple
 from tpet.archive.records import Gain, Verdict
 from tpet.episode.comparison import Row
 from tpet.report.audits import first_findings
-from tpet.report.differences import OWN_PLAN
 from tpet.report.tables import Table, by_scenario, figure, incident_notes, with_spread
-from tpet.report.verdict import unserved_sentences, verdict_tables
-from tpet.search.plan import EVOLVED, start_label
+from tpet.report.verdict import BEST_BASELINE, YOUR_PLAN, unserved_sentences, verdict_tables
+from tpet.search.plan import EVOLVED, OWN_PLAN, start_label
 
-YOUR_PLAN, WINNER = "your own plan", "winner"
-QUESTIONS = YOUR_PLAN, "the best baseline", "the best starting policy"
+WINNER = "winner"
+QUESTIONS = YOUR_PLAN, BEST_BASELINE, "the best starting policy"
 # The metrics that an engineer reads first, with their units.
 PLAIN_METRICS = {
     "delay": ("delay per vehicle", "s"),

@@ -9,7 +9,7 @@ from tpet.report.tables import Table, by_scenario, comparison_table, figure
 from tpet.search.plan import UNCHANGED, start_label
 
 NO_WINNER = "Nothing was evolved: no reply gave a valid policy that acts unlike the seeds."
-OWN_PLAN, BEST_BASELINE = "your own plan", "the best baseline"
+YOUR_PLAN, BEST_BASELINE = "your own plan", "the best baseline"
 BEST_START = "the best policy that the search started from"
 SHOWN_SIGNALS = 4
 
@@ -78,10 +78,10 @@ def verdict_sentences(verdict: Verdict, scenario: int) -> list[str]:
     plan, added = (each[scenario : scenario + 1] for each in (verdict.over_plan, verdict.added))
     is_unchanged = verdict.rows[0].policy == UNCHANGED
     return [
-        *(answer(OWN_PLAN, each, objective) for each in plan),
+        *(answer(YOUR_PLAN, each, objective) for each in plan),
         gain_sentence(gain, objective),
         *(added_sentence(each, objective, is_unchanged) for each in added),
-        *(words for each in plan for words in setback_sentences(each, OWN_PLAN)),
+        *(words for each in plan for words in setback_sentences(each, YOUR_PLAN)),
         *(() if gain in plan else setback_sentences(gain, gain.baseline)),
         *unserved_sentences([each for each in verdict.unserved if each.scenario == scenario]),
     ]
@@ -89,7 +89,7 @@ def verdict_sentences(verdict: Verdict, scenario: int) -> list[str]:
 
 def overall_sentences(verdict: Verdict) -> list[str]:
     """Return the three answers over all the scenarios, if there are several."""
-    rivals = OWN_PLAN, f"{BEST_BASELINE} of each", BEST_START
+    rivals = YOUR_PLAN, f"{BEST_BASELINE} of each", BEST_START
     answers = [answer(*each, verdict.objective) for each in zip(rivals, verdict.overall)]
     return [f"On average over the {len(verdict.gains)} scenarios:", *answers] if answers else []
 

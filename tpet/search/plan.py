@@ -11,6 +11,7 @@ from tpet.search.settings import SearchSettings
 
 VERDICT = "verdict"  # the archive's note
 EVOLVED, UNCHANGED = "evolved", "winner"  # the names of the winner's row
+OWN_PLAN = "file-plan"  # and of the network's own plan
 BUILT_IN = "built-in"
 
 

@@ -17,9 +17,8 @@ from tpet.pool.rows import start_row
 from tpet.search.context import Context, results
 from tpet.search.finals import Finals
 from tpet.search.gains import gain_over, mean_gain, strongest
-from tpet.search.plan import EVOLVED, UNCHANGED, start_label
+from tpet.search.plan import EVOLVED, OWN_PLAN, UNCHANGED, start_label
 
-OWN_PLAN = "file-plan"
 # The shares of a search's episodes that tuning one baseline gets.
 LEAST_SHARE, MOST_SHARE = 1 / 25, 1 / 4
 
