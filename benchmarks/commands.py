@@ -11,7 +11,7 @@ SMALL_RUN = "evolve jinan-1 --protocol paper --generations 2 --population 4 --ep
 COMMANDS = (
     "--help",
     "evaluate jinan-1",
-    "evaluate jinan-1 --policy evolved-responsive --trips trips.csv --changes changes.csv",
+    "evaluate jinan-1 --policy weighted-facts --trips trips.csv --changes changes.csv",
     "evaluate shenzhen",
     "compare jinan-1 --baseline-episodes 0",
     "datasets check new-york",

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import tpet
 from benchmarks import peer
-from benchmarks.timing import REPEATS, in_new_process, seconds
+from benchmarks.timing import REPEATS, WEIGHTED_PAPER, in_new_process, seconds
 from tpet.caf.analysis import play_and_criticise
 from tpet.caf.patterns import read_patterns
 from tpet.episode.baselines import controller_named
@@ -19,8 +19,8 @@ from tpet.scenario.settings import Rules
 SCENARIOS = ("jinan-1", "hangzhou", "new-york")
 CASES = (
     ("engine alone", "paper", "max-pressure"),
-    ("paper evaluation", "paper", "evolved-paper"),
-    ("responsive evaluation", "responsive", "evolved-responsive"),
+    ("paper evaluation", "paper", WEIGHTED_PAPER),
+    ("responsive evaluation", "responsive", "weighted-facts"),
 )
 
 

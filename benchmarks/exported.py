@@ -33,7 +33,7 @@ def _readings(evaluator: Evaluator, policy: Any) -> list[dict[str, list[tuple[st
 
 
 def _row(name: str) -> list[str]:
-    policy: Any = controller_named("evolved-responsive")
+    policy: Any = controller_named("weighted-facts")
     evaluator = Evaluator([tpet.load_scenario(name, duration=SECONDS)], Rules(), "builtin")
     layout, module = evaluator.control(0).layout, {}
     exec(export_source(policy.policy, layout, []), module)

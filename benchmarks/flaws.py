@@ -1,7 +1,6 @@
 """Plant flaws in a sound policy, one at a time, and see what the critique makes of each."""
 
 import math
-from pathlib import Path
 from typing import NamedTuple
 
 import tpet
@@ -11,10 +10,11 @@ from tpet.caf.patterns import read_patterns
 from tpet.episode.controllers import PolicyController
 from tpet.episode.evaluator import Evaluator, Traffic
 from tpet.policy.check import check_policy
+from tpet.policy.library import WEIGHTED_FACTS, best_sources
 from tpet.report.tables import Table
 from tpet.scenario.settings import Rules
 
-SOUND = (Path(__file__).with_name("policies") / "weighted-responsive.py").read_text("utf-8")
+SOUND = best_sources()[WEIGHTED_FACTS]
 REPLAYS = 1200
 
 

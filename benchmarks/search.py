@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import tpet
-from benchmarks.timing import REPEATS, best, run_tpet, seconds
+from benchmarks.timing import REPEATS, WEIGHTED_PAPER, best, run_tpet, seconds
 from tpet.episode.baselines import controller_named
 from tpet.episode.evaluator import Evaluator, Traffic, play
 from tpet.pool.jobs import Pool, open_pool
@@ -19,7 +19,7 @@ GENERATIONS, POPULATION, WINDOW = 500, 20, 50
 
 
 def two_workers() -> Table:
-    controller, rows = controller_named("evolved-paper"), []
+    controller, rows = controller_named(WEIGHTED_PAPER), []
 
     def batch(pool: Pool[Evaluator]) -> float:
         jobs = (pool.submit(play, controller, Traffic(0, n % 4)) for n in range(EPISODES))

@@ -4,11 +4,14 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from tpet.pool.jobs import open_pool
 
 REPEATS = 5
+# Like weighted-facts, it costs little itself, so a time with it is that of the evaluator.
+WEIGHTED_PAPER = str(Path(__file__).with_name("policies") / "weighted-paper.py")
 
 
 def seconds(call: Callable[[], object]) -> float:

@@ -4,6 +4,7 @@ from support.recorded import run
 from support.runs import SMALLEST
 
 import tpet
+from benchmarks.timing import WEIGHTED_PAPER
 from tpet.cli.decision import show_decision
 from tpet.policy.constants import Constants
 from tpet.policy.library import LOOK_AHEAD, best_sources
@@ -23,9 +24,9 @@ def test_it_is_short_and_scores_alike_compiled_and_in_plain_python():
 def test_it_beats_the_best_weighted_sums_under_both_protocols(name):
     scenario = public_scenario(name)
     paper = tpet.evaluate(scenario, LOOK_AHEAD, protocol="paper")
-    assert paper.att < tpet.evaluate(scenario, "evolved-paper").att
+    assert paper.att < tpet.evaluate(scenario, WEIGHTED_PAPER).att
     responsive = tpet.evaluate(scenario, LOOK_AHEAD)
-    assert responsive.delay < 0.93 * tpet.evaluate(scenario, "evolved-responsive").delay
+    assert responsive.delay < 0.93 * tpet.evaluate(scenario, "weighted-facts").delay
 
 
 def test_its_search_stays_small_when_every_step_is_one_second():

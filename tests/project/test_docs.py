@@ -98,10 +98,10 @@ def test_links_lead_somewhere():
     assert not broken
 
 
-def test_the_readme_shows_the_shipped_champion():
+def test_the_readme_shows_a_shipped_policy():
     blocks = blocks_in((REPOSITORY / "README.md").read_text(encoding="utf-8"))
     (shown,) = (each.text for each in blocks if each.language == "python")
-    assert shown in (REPOSITORY / "champions/evolved-responsive.py").read_text(encoding="utf-8")
+    assert shown in (REPOSITORY / "seeds/weighted-facts.py").read_text(encoding="utf-8")
 
 
 def test_what_is_generated_is_up_to_date():

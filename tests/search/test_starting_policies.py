@@ -13,7 +13,7 @@ from tpet.search.settings import BRIEF_GENERATIONS
 
 SMALL = {"duration": 400, "workers": 1, "report": False, "population": 2, "episodes": 1}
 SMALL |= {"counterfactual": False}
-SHIPPED = {"look-ahead", "evolved-paper", "evolved-responsive"}
+SHIPPED = {"look-ahead", "weighted-facts", "evolved-paper", "evolved-fair", "evolved-responsive"}
 
 
 def always(body):

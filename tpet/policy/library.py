@@ -11,7 +11,8 @@ from tpet.policy.export import embedded_policy
 from tpet.policy.own_facts import FactFiles, linked
 from tpet.resources import CHAMPIONS, SEEDS
 
-LOOK_AHEAD = "look-ahead"
+LOOK_AHEAD, WEIGHTED_FACTS = "look-ahead", "weighted-facts"
+OWN_SEEDS = LOOK_AHEAD, WEIGHTED_FACTS  # the others are the classic rules
 TIMING_MARK = "# TPET timing: "
 TIMING_LINE = re.compile(rf"^{TIMING_MARK}(\{{.*\}})[ \t]*$", re.MULTILINE)
 
@@ -23,12 +24,12 @@ def policy_files(*folders: Path) -> dict[str, Path]:
 
 def classic_sources() -> dict[str, str]:
     seeds = policy_files(SEEDS).items()
-    return {name: read_text(path) for name, path in seeds if name != LOOK_AHEAD}
+    return {name: read_text(path) for name, path in seeds if name not in OWN_SEEDS}
 
 
 def best_sources() -> dict[str, str]:
-    """Return the strongest policies that ship: `look-ahead` and the champions."""
-    paths = {LOOK_AHEAD: policy_files(SEEDS)[LOOK_AHEAD]} | policy_files(CHAMPIONS)
+    """Return the strongest policies that ship: its own seeds and the champions."""
+    paths = {name: policy_files(SEEDS)[name] for name in OWN_SEEDS} | policy_files(CHAMPIONS)
     return {name: read_policy(path).source for name, path in paths.items()}
 
 

@@ -24,6 +24,3 @@ def score(phase, junction):
     value += SERVABLE_LATER_WEIGHT * phase.servable_later
     value += APPROACHING_EXCESS * max(0, phase.approaching - APPROACHING_FROM)
     return value
-
-
-# TPET timing: {"protocol": "responsive"}
