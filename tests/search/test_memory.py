@@ -124,6 +124,14 @@ def test_a_new_kind_of_program_is_tuned_though_it_is_behind(tmp_path):
     assert any(each.parents == (lanes.id,) for each in run.candidates(1))
 
 
+def test_a_policy_over_the_limit_on_lines_is_sent_back(tmp_path):
+    writer = Writer()
+    run = evolve(tmp_path, writer, generations=1, population=1, episodes=1, max_lines=6)
+    assert "Keep it to 6 readable lines" in writer.requests["0001/0000"].prompt
+    assert "It has 7 lines" in writer.requests["0001/0000/repair"].prompt
+    assert run.candidates(1)[0].status == "invalid"
+
+
 def test_kinds_of_program():
     ahead = best_sources()["look-ahead"]
     assert same_kind(SUM, SUM.replace("value", "total").replace("0.6", "9"))

@@ -115,6 +115,7 @@ class SearchKeywords(TypedDict, total=False):
     samples: int | None
     objective: Mapping[str, float]
     baseline_episodes: int | None
+    max_lines: int | None
     tuning: bool
     ssa: bool
     caf: bool
@@ -203,6 +204,7 @@ class ReproduceKeywords(ModelKeywords, WorkersKeywords, ConditionsKeywords, tota
     samples: int | None
     objective: Mapping[str, float]
     baseline_episodes: int | None
+    max_lines: int | None
     tuning: bool
     counterfactual: bool
     backend: str | None

@@ -47,6 +47,7 @@ class Briefing:
             "facts": vocabulary(raw_only=not settings.ssa),
             "entities": _beyond_ssa(raw_only=not settings.ssa),
             "own_facts": [fact for text in plan.facts.values() for fact in facts_in(text)],
+            "max_lines": settings.max_lines or (95 if settings.ssa else 50),
             "idle": IDLE,
             "steps": TRIAL_MEAN_STEPS,
             "builtins": sorted(allowed.BUILTINS),

@@ -59,6 +59,9 @@ class SearchSettings:
         "Episodes for tuning each tuned baseline on each scenario. 0 leaves them out.",
         unset="to suit the backend, and an evolution's budget",
     )
+    max_lines: Annotated[int, Ge(5)] | None = setting(
+        None, "Send back a written policy that is longer.", unset="95 are asked for, and any taken"
+    )
     tuning: bool = setting(True, "Fit constants with CMA-ES.")
     ssa: bool = setting(True, "Offer all the facts, and not just raw readings.")
     caf: bool = setting(True, "Criticise each policy.")

@@ -103,7 +103,11 @@ def fill_slot(
             source = extract_code(reply, base=earlier.source or slot.parents[0].source)
         except PolicyError as error:
             return Judged(replace(written, reason=str(error)), 0), reply
-        return judge.judge(replace(written, source=source)), reply
+        written, most = replace(written, source=source), context.plan.settings.max_lines
+        if most and (lines := len(source.splitlines())) > most:
+            reason = f"It has {lines} lines, blank ones included, and may have {most}."
+            return Judged(replace(written, reason=reason), 0), reply
+        return judge.judge(written), reply
 
     key = _key(generation, slot)
     judged, reply = attempt(blank, key, slot.operator)
