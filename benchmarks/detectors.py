@@ -21,7 +21,7 @@ from support import closed_loop
 from support.closed_loop import Spoilt, freeze, noise, phantom, silence
 from support.exported import module_from
 
-POLICY = "evolved-responsive"
+POLICY = "weighted-facts"
 SAMPLES = sample_numbers("reporting", 3, "comparison")  # those of `tpet compare --samples 3`
 
 

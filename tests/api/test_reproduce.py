@@ -215,7 +215,9 @@ def test_llmlight_keeps_paid_replies_through_a_limit_and_a_failure():
     with refusing, pytest.raises(ProviderError):
         online(refusing)
     with LoopbackServer(longest_queue) as second:
-        assert by_method(online(second))["LLMLight"] == expected
+        found = by_method(online(second))["LLMLight"]
+    assert found.measurements == expected.measurements
+    assert found.mean == pytest.approx(expected.mean, nan_ok=True)
     assert (len(first.requests), len(second.requests)) == (6, len(whole.requests) - 6)
 
 

@@ -27,7 +27,7 @@ HOLD = "def score(phase, junction):\n    return phase.is_current\n"
 def exported():
     scenario = tpet.load_scenario("single", duration=SECONDS)
     limits = quiet_limits(Evaluator([scenario], Rules(), None))
-    policy = read_policy(named_policies()["evolved-responsive"])
+    policy = read_policy(named_policies()["weighted-facts"])
     return scenario, module_from(export_source(policy, scenario.layout(Rules()), [], limits))
 
 
@@ -46,7 +46,7 @@ def delay_of(policy):
 @pytest.mark.parametrize("faults", [[], [ids_by_lane]], ids=["same ids", "new ids on each lane"])
 def test_sound_detectors_give_the_figures_of_evaluate(faults):
     delay, step = drive(*faults)
-    assert delay == pytest.approx(delay_of("evolved-responsive"))
+    assert delay == pytest.approx(delay_of("weighted-facts"))
     assert not any(step.named)
 
 
@@ -67,7 +67,7 @@ def test_sound_detectors_give_the_figures_of_evaluate(faults):
 def test_a_phantom_is_named_and_costs_little(lane, distance, kind):
     delay, step = drive(phantom(lane, distance, **kind))
     assert set(step.named[600:]) == {f"stuck detector on {lane}"}
-    assert delay < 1.5 * delay_of("evolved-responsive")
+    assert delay < 1.5 * delay_of("weighted-facts")
 
 
 def test_a_phantom_is_found_through_noise():
@@ -112,7 +112,7 @@ def test_a_detector_that_works_again_is_trusted_again(fault):
 def test_small_errors_are_no_fault(speed, distance):
     delay, step = drive(noise(speed=speed, distance=distance))
     assert not any(step.named)
-    assert delay < 1.1 * delay_of("evolved-responsive")
+    assert delay < 1.1 * delay_of("weighted-facts")
 
 
 @pytest.mark.parametrize("speeds", [(0.12, -0.05, 0.03), (0.0, 0.2, 0.05), (-0.3, 0.4, 0.0)])

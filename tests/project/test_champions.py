@@ -1,35 +1,56 @@
+import json
+
 import pytest
 from support.data import public_scenario
 
 import tpet
+from tpet.llm.replies import Reply, extract_code
+from tpet.policy.constants import Constants
 from tpet.policy.library import classic_sources, policy_files, read_policy
+from tpet.policy.sandbox.parent import why_not_compiled
 from tpet.resources import CHAMPIONS
 
-# The best published att and aql, and the TPET paper's awt.
-PUBLISHED = {
-    "jinan-1": (259.95, 126.13, 36.80),
-    "jinan-2": (266.94, 100.08, 35.08),
-    "hangzhou": (304.47, 52.94, 31.41),
+NAMES = "evolved-fair", "evolved-paper", "evolved-responsive"
+BEST_PUBLISHED = {
+    "jinan-1": {"att": 259.95, "aql": 126.13, "awt": 31.91},
+    "jinan-2": {"att": 266.94, "aql": 100.08, "awt": 29.76},
+    "hangzhou": {"att": 304.47, "aql": 52.94, "awt": 27.93},
 }
 
 
-def test_champions_are_short_and_are_not_baselines():
+def test_champions_are_short_and_compiled_and_are_not_baselines():
     champions = policy_files(CHAMPIONS)
-    assert set(champions) == {"evolved-paper", "evolved-responsive"}
-    assert all(len(read_policy(path).source.splitlines()) <= 60 for path in champions.values())
+    assert set(champions) == set(NAMES)
+    assert all(len(path.read_bytes().splitlines()) <= 100 for path in champions.values())
+    assert not any(why_not_compiled(read_policy(path)) for path in champions.values())
     assert not champions.keys() & classic_sources().keys()
 
 
-@pytest.mark.parametrize("name", PUBLISHED)
-def test_the_paper_champion_beats_the_published_figures(name):
-    result = tpet.evaluate(public_scenario(name), "evolved-paper", protocol="paper")
-    att, aql, awt = PUBLISHED[name]
-    assert result.att <= 0.99 * att
-    assert result.aql <= 0.99 * aql
-    assert result.awt < awt
+@pytest.mark.parametrize("name", NAMES)
+def test_a_champion_is_what_its_recorded_replies_and_tunings_make(name):
+    recording = json.loads((CHAMPIONS / "recordings" / f"{name}.json").read_bytes())
+    source = read_policy(CHAMPIONS.parent / recording["start"]).source
+    for step in recording["steps"]:
+        source = Constants(source).written_with(step.get("constants", {}))
+        for text in step.get("replies", ()):
+            source = extract_code(Reply(text), source)
+    assert source == read_policy(CHAMPIONS / f"{name}.py").source
 
 
-@pytest.mark.parametrize("name", PUBLISHED)
-def test_the_responsive_champion_beats_the_best_rule_at_its_best_interval(name):
-    rule = tpet.evaluate(public_scenario(name), "advanced-pressure", interval=1)
-    assert tpet.evaluate(public_scenario(name), "evolved-responsive").delay < 0.75 * rule.delay
+@pytest.mark.parametrize("name", BEST_PUBLISHED)
+def test_the_paper_champion_beats_the_best_published_travel_time_and_queue(name):
+    result = tpet.evaluate(public_scenario(name), "evolved-paper")
+    assert result.att <= 0.985 * BEST_PUBLISHED[name]["att"]
+    assert result.aql <= 0.93 * BEST_PUBLISHED[name]["aql"]
+
+
+@pytest.mark.parametrize("name", BEST_PUBLISHED)
+def test_the_fair_champion_beats_every_published_figure_at_once(name):
+    result = tpet.evaluate(public_scenario(name), "evolved-fair")
+    assert all(getattr(result, metric) < best for metric, best in BEST_PUBLISHED[name].items())
+
+
+@pytest.mark.parametrize("name", BEST_PUBLISHED)
+def test_the_responsive_champion_beats_look_ahead(name):
+    own, seed = (tpet.evaluate(public_scenario(name), p) for p in (NAMES[2], "look-ahead"))
+    assert own.delay < seed.delay

@@ -6,14 +6,12 @@ from tpet.archive.records import Gain
 from tpet.errors import LimitReachedError
 from tpet.policy.constants import Constants
 from tpet.policy.library import best_sources, classic_sources
-from tpet.report.page import evolution_page
-from tpet.report.story import Story
 from tpet.report.verdict import added_sentence, verdict_tables
 from tpet.search.settings import BRIEF_GENERATIONS
 
 SMALL = {"duration": 400, "workers": 1, "report": False, "population": 2, "episodes": 1}
 SMALL |= {"counterfactual": False}
-SHIPPED = {"look-ahead", "weighted-facts", "evolved-paper", "evolved-fair", "evolved-responsive"}
+SHIPPED = {"look-ahead", "weighted-facts", "evolved-responsive"}
 
 
 def always(body):
@@ -39,7 +37,7 @@ def test_a_poor_search_ends_with_what_ships_and_says_that_it_added_nothing(tmp_p
     assert added.resampled <= 0
     assert "The search added nothing" in words
     assert run.verdict.rows[0].policy == "winner"
-    page = evolution_page(Story(run), [])
+    page = tpet.write_report(run, tmp_path / "report.html").read_text(encoding="utf-8")
     assert f"the starting policy {run.winner.name}, unchanged" in page
     assert planned(tmp_path / "later", from_run=run).shipped == run.plan.shipped
     alone = tpet.evaluate("grid", run.winner.name, duration=400, protocol="responsive")
@@ -89,10 +87,15 @@ def test_only_the_built_in_proposer_stops_early_by_default(tmp_path, settings, t
 
 def test_the_built_in_proposer_and_the_tuner_work_on_look_ahead(tmp_path):
     size = SMALL | {"generations": 1, "population": 6, "episodes": 110, "samples": 1}
-    run = tpet.evolve("single", out=tmp_path, **size)
+    run = tpet.evolve("single", out=tmp_path, from_scratch=True, start="look-ahead", **size)
     programs = [each for each in run.candidates(1) if "def best(" in each.source]
     assert {"tuning"} < {each.operator for each in programs}
     assert not [each.reason for each in run.candidates(1) if each.status in ("invalid", "failed")]
     tuned = next(each for each in programs if each.operator == "tuning")
     assert Constants(tuned.source).values["HEADWAY"] == pytest.approx(2.2, rel=0.4)
     assert all("# a sequence covers" in each.source for each in programs)
+
+
+def test_a_search_starts_from_the_champions_of_its_own_protocol(tmp_path):
+    shipped = set(planned(tmp_path, protocol="paper").shipped)
+    assert shipped == SHIPPED - {"evolved-responsive"} | {"evolved-paper", "evolved-fair"}

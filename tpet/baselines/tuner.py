@@ -90,6 +90,7 @@ class Tuner:
         place = cache.place_of(
             (tpet.__version__, METHOD, name, budget, sorted(self.objective.items())),
             (traffic.fingerprint, changed(traffic.conditions), evaluator.backends[scenario]),
+            getattr(traffic, "seed", None),  # a SUMO configuration may set its own
             (changed(evaluator.rules), [signal.greens for signal in layout.signals]),
         )
         if not (found := cache.recall(place)):

@@ -11,16 +11,18 @@ from tpet.archive.folder import unused_folder
 from tpet.archive.scenarios import KeptScenario
 from tpet.caf.patterns import read_patterns
 from tpet.episode.evaluator import Evaluator
+from tpet.episode.timing_line import read_timing
 from tpet.errors import InputError, PolicyError
 from tpet.folders import users_files
 from tpet.llm.roster import SKIP
 from tpet.llm.settings import Limits
 from tpet.llm.templates import Prompts, own_prompts, shipped_templates
 from tpet.policy.check import check_policy
-from tpet.policy.library import best_sources, classic_sources, read_policy
+from tpet.policy.library import best_sources, classic_sources, named_policies, read_policy
 from tpet.policy.own_facts import FactFiles, read_fact_files
 from tpet.pool.settings import Workers
 from tpet.scenario.base import Scenario
+from tpet.scenario.settings import Rules
 from tpet.search.briefing import Briefing
 from tpet.search.plan import Plan, proposer_name
 from tpet.search.run import Run
@@ -43,7 +45,7 @@ def create_evolution(
     _check_scenarios(evaluator, trained)
     prompts = shipped_templates() | own_prompts(settings.prompts)
     patterns = read_patterns(settings.patterns)
-    shipped = {} if settings.from_scratch else _offered(best_sources(), settings)
+    shipped = {} if settings.from_scratch else _offered(_shipped(evaluator.rules), settings)
     if settings.from_run:
         survivors, descriptions = _carried_over(Run.open(settings.from_run))
     else:
@@ -109,6 +111,13 @@ def with_generations(plan: Plan, generations: int | None) -> Plan:
         words[at : at + 2] = f"--{name}", str(value)
     settings = with_values(plan.settings, changes)
     return replace(plan, settings=settings, command=shlex.join(words))
+
+
+def _shipped(rules: Rules) -> dict[str, str]:
+    """A champion of the other protocol would only be slow and poor."""
+    made = {name: read_timing(path) for name, path in named_policies().items()}
+    others = {name for name, each in made.items() if each and each.rules.protocol != rules.protocol}
+    return {name: source for name, source in best_sources().items() if name not in others}
 
 
 def _offered(sources: dict[str, str], settings: EvolveSettings) -> dict[str, str]:
