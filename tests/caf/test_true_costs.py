@@ -1,12 +1,14 @@
 import random
+import runpy
 import statistics
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from support.data import REPOSITORY
 
 import tpet
-from benchmarks import flaws
 from tpet.caf.analysis import play_and_criticise
 from tpet.caf.critique import Critique, Defect
 from tpet.caf.duel import SITUATIONS, duel
@@ -18,6 +20,7 @@ from tpet.episode.evaluator import Evaluator, Traffic
 from tpet.policy.check import check_policy
 from tpet.scenario.settings import Rules
 
+flaws = SimpleNamespace(**runpy.run_path(REPOSITORY / "benchmarks/flaws.py"))
 TOWN = "rows = 3\ncolumns = 3\nrates = { west = 400, east = 350, south = 300, north = 300 }"
 
 

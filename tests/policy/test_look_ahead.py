@@ -1,14 +1,14 @@
 import pytest
-from support.data import public_scenario
+from support.data import REPOSITORY, public_scenario
 from support.recorded import run
 from support.runs import SMALLEST
 
 import tpet
-from benchmarks.timing import WEIGHTED_PAPER
 from tpet.cli.decision import show_decision
 from tpet.policy.constants import Constants
 from tpet.policy.library import LOOK_AHEAD, best_sources
 
+WEIGHTED_PAPER = REPOSITORY / "benchmarks/policies/weighted-paper.py"
 SOURCE = best_sources()[LOOK_AHEAD]
 
 

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from support.data import public_scenario
+from support.data import REPOSITORY, public_scenario
 
 import tpet
 from tpet.llm.replies import Reply, extract_code
@@ -29,7 +29,7 @@ def test_champions_are_short_and_compiled_and_are_not_baselines():
 @pytest.mark.parametrize("name", NAMES)
 def test_a_champion_is_what_its_recorded_replies_and_tunings_make(name):
     recording = json.loads((CHAMPIONS / "recordings" / f"{name}.json").read_bytes())
-    source = read_policy(CHAMPIONS.parent / recording["start"]).source
+    source = read_policy(REPOSITORY / recording["start"]).source
     for step in recording["steps"]:
         source = Constants(source).written_with(step.get("constants", {}))
         for text in step.get("replies", ()):

@@ -154,5 +154,7 @@ def test_the_time_limit_hangs_up_on_every_model(scenario, tmp_path):
     "command", [["reproduce", "--dry-run"], ["reproduce", "d3qn", "--dry-run"]]
 )
 def test_other_commands_refuse_several_models(command, capfd):
+    if "d3qn" in command:
+        pytest.importorskip("stable_baselines3")
     status, _, err = run_tpet(capfd, *command, "--model", GOOD, "--model", BAD)
     assert status == 2 and "only `evolve` takes several models" in err and GOOD not in err
