@@ -148,7 +148,7 @@ def assert_shows_traffic_on_the_roads(footage):
 @pytest.mark.skipif(not importlib.util.find_spec("cityflow"), reason="needs CityFlow")
 def test_cityflow_is_filmed():
     assert_shows_traffic_on_the_roads(
-        run_job(evaluator_of(120, "cityflow"), film_pair, *PAIR, FilmLimits())
+        run_job(evaluator_of(120, "cityflow"), film, PAIR[0], [PAIR[1]], FilmLimits())
     )
 
 
@@ -168,5 +168,5 @@ def test_sumo_is_filmed(tmp_path):
         '<end value="120"/></configuration>'
     )
     evaluator = Evaluator([open_scenario(tmp_path / "one.sumocfg")], Rules(), "sumo")
-    footage = run_job(evaluator, film_pair, PAIR[0], controller_named("actuated"), FilmLimits())
+    footage = run_job(evaluator, film, PAIR[0], [controller_named("actuated")], FilmLimits())
     assert_shows_traffic_on_the_roads(footage)
