@@ -1,5 +1,6 @@
 """What an archive holds. Stored runs must stay readable: a change here needs a new format."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -76,6 +77,13 @@ class Candidate:
     @property
     def is_evolved(self) -> bool:
         return self.operator not in GIVEN
+
+    def line_of_descent(self, find: Callable[[int], "Candidate"]) -> list["Candidate"]:
+        """Return the line of first parents, from a seed down to this one."""
+        line = [self]
+        while line[-1].parents and line[-1].parents[0] < line[-1].id:
+            line.append(find(line[-1].parents[0]))
+        return line[::-1]
 
 
 @dataclass(frozen=True)

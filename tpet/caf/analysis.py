@@ -71,7 +71,7 @@ class _Costing:
         """A cost comes from replays that played no part in choosing what to measure."""
         log, replays, budget = self._log, self._replays, self._budget
         matches = [(pattern, self._distinct(found)) for pattern, found in matches]
-        if budget < FEWEST_TO_EXPLORE or len(log.alternatives().rows) < FEWEST_TO_EXPLORE:
+        if budget < FEWEST_TO_EXPLORE or len(log.alternatives.rows) < FEWEST_TO_EXPLORE:
             return self._measured(matches, budget, None)
         explorer = Explorer(log, facts)
         each = max(FEWEST_REPLAYS, int(budget * SCREENING / max(1, len(matches))))

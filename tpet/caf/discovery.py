@@ -65,7 +65,7 @@ class Explorer:
 
     def __init__(self, log: Log, facts: Sequence[str]) -> None:
         """A rule names only `facts`."""
-        self.choices = log.alternatives().spread_out(MOST_CHOICES)
+        self.choices = log.alternatives.spread_out(MOST_CHOICES)
         self._facts, self._moves = facts, moves_of(log, self.choices)
         self._chosen, self._other = (
             {name: log.table(role, name)[self.choices] for name in PHASE_FACTS}
@@ -95,11 +95,9 @@ class Explorer:
 
     def promising(self, count: int) -> list[Decision]:
         """Return some of the alternatives that look best, which are the ones to learn more of."""
-        best = np.sort(np.argsort(-self.expected, kind="stable")[: max(count, len(self) // 6)])
+        most = max(count, len(self.expected) // 6)
+        best = np.sort(np.argsort(-self.expected, kind="stable")[:most])
         return self.choices.take(best).spread_out(count).listed()
-
-    def __len__(self) -> int:
-        return len(self._places)
 
     def expected_of(self, decision: Decision) -> float:
         return float(self.expected[self._places[decision]]) if decision in self._places else 0.0

@@ -17,7 +17,7 @@ class Drivers:
     def __init__(self, log: Log, facts: Sequence[str]) -> None:
         self._log, self._facts = log, facts
         self._weights = np.zeros(len(facts))
-        choices = log.alternatives().spread_out(MOST_CHOICES)
+        choices = log.alternatives.spread_out(MOST_CHOICES)
         if len(choices.rows) > len(facts) > 0:
             leads, contrasts = log.leads(choices), self._contrasts(choices)
             weights = np.linalg.lstsq(contrasts, leads)[0]

@@ -145,8 +145,9 @@ class Log(Observer):
         """Return by how much the chosen phase outscored the other."""
         return self._scores.take(self._chosen[decisions]).astype(float) - self._scores[decisions]
 
+    @cached_property
     def alternatives(self) -> Decisions:
-        """Return every legal phase that was passed over, unless it was red and had nobody."""
+        """Every legal phase that was passed over, unless it was red and had nobody."""
         useful = sum(self.table("other", name) for name in ("servable", "queue", "is_current")) > 0
         return Decisions(*np.nonzero(useful & self.legal & ~self.table("other", IS_CHOSEN.name)))
 

@@ -11,11 +11,11 @@ from tpet.caf.critique import Critique
 from tpet.caf.estimates import pooled
 from tpet.control.vocabulary import PHASE_FACTS
 from tpet.episode.controllers import PolicyController
-from tpet.errors import PolicyError, TpetError
+from tpet.errors import TpetError
 from tpet.policy.check import Policy, check_policy
 from tpet.policy.constants import Constants
 from tpet.search.behaviour import difference, influences
-from tpet.search.context import Context, results
+from tpet.search.context import Context, failed, results
 from tpet.search.gaps import gap_between, usual_noise
 from tpet.search.judging import Judge, Judged, Known, as_duplicate, unjudged
 from tpet.search.lessons import Lessons, attempts_among
@@ -239,7 +239,7 @@ class CodeGeneration:
         # A policy that fails only in a fork keeps its uncosted critique.
         return [
             replace(each, critique=self._pooled(each, jobs[each.id].result()[1]))
-            if each.id in jobs and not isinstance(jobs[each.id].exception(), PolicyError)
+            if each.id in jobs and not failed([jobs[each.id]])
             else each
             for each in survivors
         ]

@@ -13,6 +13,7 @@ from tpet.episode.controllers import PolicyController
 from tpet.episode.evaluator import Evaluator, Traffic, play
 from tpet.episode.metrics import Metrics
 from tpet.episode.samples import Purpose, sample_numbers
+from tpet.errors import PolicyError
 from tpet.llm.prices import money
 from tpet.llm.replies import Reply
 from tpet.policy.check import Policy, check_policy
@@ -131,3 +132,8 @@ class Context:
 
 def results(futures: Sequence[Future[Any]]) -> list[Any]:
     return [future.result() for future in futures]
+
+
+def failed(futures: Sequence[Future[Any]]) -> bool:
+    """Whether the policy itself failed in any of these jobs."""
+    return any(isinstance(future.exception(), PolicyError) for future in futures)

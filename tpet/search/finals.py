@@ -109,9 +109,7 @@ class Finals:
 
     def descents(self, winner: Candidate) -> tuple[Descent, ...]:
         """Compare each of a line of first parents with the one before, on a few of the samples."""
-        line = [winner]
-        while line[0].parents and line[0].parents[0] < line[0].id:
-            line.insert(0, self.candidates[line[0].parents[0]])
+        line = winner.line_of_descent(self.candidates.__getitem__)
         count = ANCESTORS_SAMPLES * len(self._context.plan.scenarios)
         played = self._play((each for each in line if each.id not in self._played), count)
         played |= {number: episodes[:count] for number, episodes in self._played.items()}

@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from concurrent.futures import Future
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import NamedTuple
@@ -16,7 +15,7 @@ from tpet.policy.check import Policy, check_policy
 from tpet.policy.constants import size_of
 from tpet.policy.own_facts import linked
 from tpet.search.behaviour import probe
-from tpet.search.context import Context, results
+from tpet.search.context import Context, failed, results
 from tpet.search.kinds import same_kind
 from tpet.search.objective import cost_shares, fitness, mean_metrics, weighted
 
@@ -71,12 +70,12 @@ class Judge:
         return [
             self._scored(survivor, results(episodes))
             for survivor, episodes in zip(self._survivors, self._rivals)
-            if not _failed(episodes)
+            if not failed(episodes)
         ]
 
     @cached_property
     def _worst_first(self) -> float:
-        firsts = [results(episodes[:1]) for episodes in self._rivals if not _failed(episodes)]
+        firsts = [results(episodes[:1]) for episodes in self._rivals if not failed(episodes)]
         scores = [fitness(self._objective, first, self.references) for first in firsts]
         return max(scores, default=float("inf"))
 
@@ -146,10 +145,6 @@ class Judge:
         if scored.status == "behind":
             scored = replace(scored, reason="It was far behind the survivors on the first sample.")
         return Judged(scored, len(episodes))
-
-
-def _failed(episodes: Sequence[Future[Metrics]]) -> bool:
-    return any(isinstance(episode.exception(), PolicyError) for episode in episodes)
 
 
 def as_duplicate(candidate: Candidate, twin: int) -> Candidate:

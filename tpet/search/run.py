@@ -71,10 +71,7 @@ class Run(StoredRun):
 
     def ancestors(self, candidate: Candidate) -> list[Candidate]:
         """Return the line of first parents, from a seed down to the candidate."""
-        line = [candidate]
-        while line[-1].parents and line[-1].parents[0] < line[-1].id:
-            line.append(self.candidate(line[-1].parents[0]))
-        return line[::-1]
+        return candidate.line_of_descent(self.candidate)
 
     def author(self, candidate: Candidate) -> str | None:
         """Return the model or other proposer that wrote it, or the policy that it was tuned from.

@@ -1,16 +1,15 @@
 """Study a generation's parents for a model: what each part is worth, and who is right where."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from tpet.archive.records import Candidate, Gap
 from tpet.caf.duel import PLAYS, Duel, duel
 from tpet.episode.controllers import PolicyController
-from tpet.errors import PolicyError
 from tpet.policy.check import check_policy
 from tpet.policy.constants import Constants
 from tpet.search.behaviour import IDLE
-from tpet.search.context import Context, results
+from tpet.search.context import Context, failed, results
 from tpet.search.gaps import gap_between, usual_noise
 from tpet.search.judging import Judge
 
@@ -34,13 +33,10 @@ class Studies:
 
     def of(self, parents: Sequence[Candidate]) -> Study:
         """Study one parent's parts, or two parents against each other."""
-        return self._stored(parents, self._duel if parents[1:] else self._worth)
-
-    def _stored(self, parents: Sequence[Candidate], make: Callable[..., Study]) -> Study:
         store, key = self._context.store, "/".join(["study", *(str(p.id) for p in parents)])
         if (study := store.note(key, Study)) is None:
             self._context.say("studying the parents")
-            study = make(*parents)
+            study = self._duel(*parents) if parents[1:] else self._worth(*parents)
             store.put_note(key, study)
         return study if study.generation == self._generation else replace(study, episodes=0)
 
@@ -64,7 +60,7 @@ class Studies:
         scores = {
             name: judge.scores(results(episodes))
             for name, episodes in started.items()
-            if not any(isinstance(each.exception(), PolicyError) for each in episodes)
+            if not failed(episodes)
         }
         noise = usual_noise((each, own) for each in scores.values())
         worth = {name: gap_between(each, own, noise) for name, each in scores.items()}
@@ -78,5 +74,5 @@ class Studies:
         first, second = (PolicyController("", check_policy(each.source)) for each in parents)
         job = context.pool.submit(duel, first, second, traffic, replays.decisions)
         # Each meets states that only the other leads to, and may fail in one.
-        found = None if isinstance(job.exception(), PolicyError) else job.result()
+        found = None if failed([job]) else job.result()
         return Study(self._generation, PLAYS + replays.episodes, duel=found)
