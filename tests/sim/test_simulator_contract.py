@@ -90,6 +90,14 @@ def test_it_starts_empty(backend):
     assert trips["due"] == trips["visits"] == trips["names"] == []
 
 
+def test_it_counts_those_who_stand_on_each_lane(backend):
+    with start(backend) as simulator:
+        for _ in drive(simulator, 90):
+            standing = [sum(r[1] < STOPPED_SPEED for r in lane) for lane in readings(simulator)]
+            assert simulator.halted().tolist() == standing
+    assert any(standing)
+
+
 def test_it_shows_the_guards_lights(backend):
     seconds, _, control = watched(backend)
     assert [second.time for second in seconds] == list(range(1, SPEC.duration + 1))

@@ -80,6 +80,9 @@ class Simulator(Protocol):
 
     def stops(self) -> Stops: ...
 
+    def halted(self) -> NDArray[np.int32]:
+        """Return how many stand on each of the layout's lanes, until the next `advance`."""
+
     def trips(self) -> Trips: ...
 
     def trip_names(self) -> list[str]:

@@ -30,11 +30,12 @@ class Tracker:
         self._visits: list[Visit] = []
         self.vehicles: dict[int, Tracked] = {}
         self.longest_stop = self.halts = 0
+        self.halted = np.zeros(len(junctions), np.int32)
 
     def update(self, now: int, sightings: Iterable[tuple[int, int, float, float]]) -> list[int]:
         """Take each (trip, lane, distance, speed) after a step. Return the trips that have gone."""
         before, self.vehicles = self.vehicles, {}
-        halted = np.zeros(len(self._junctions), np.int32)
+        self.halted = halted = np.zeros(len(self._junctions), np.int32)
         for trip, lane, distance, speed in sightings:
             vehicle = before.pop(trip, None) or Tracked(NONE, 0.0, 0.0, 0, None)
             if vehicle.lane != lane:

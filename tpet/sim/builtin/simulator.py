@@ -162,6 +162,9 @@ class BuiltinSimulator:
         queued, stopped, total_wait, _, _ = queries.survey(self.world)
         return Stops(queued, total_wait / max(1, stopped))
 
+    def halted(self) -> Any:
+        return self.world.halted[: len(self.control.layout.lanes)]
+
     def lost_time(self) -> float:
         *_, earned_on_map = queries.survey(self.world)
         tally, due = self.world.tally[0], self._due_before(self.time)

@@ -110,6 +110,9 @@ class CityFlowSimulator:
     def stops(self) -> Stops:
         return self._tracker.stops()
 
+    def halted(self) -> Any:
+        return self._tracker.halted
+
     def _due(self) -> slice:
         return slice(self._ledger.due.searchsorted(self.time))
 

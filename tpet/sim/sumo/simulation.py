@@ -143,6 +143,9 @@ class Simulation:
     def stops(self) -> Stops:
         return self._tracker.stops()
 
+    def halted(self) -> Any:
+        return self._tracker.halted
+
     def lost_time(self) -> float:
         return math.fsum(
             (self.time if trip.finished == NEVER else trip.finished) - trip.due - trip.free_flow

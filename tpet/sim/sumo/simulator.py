@@ -113,6 +113,9 @@ class SumoSimulator:
     def stops(self) -> Stops:
         return self._stops
 
+    def halted(self) -> Any:
+        return self._call("halted")
+
     def trips(self) -> Trips:
         return cast(Trips, self._call("trips"))
 
