@@ -8,6 +8,7 @@ __version__ = "0.1.0"
 # Type checkers read __init__.pyi, which is generated from this.
 PUBLIC = {
     "api.datasets": ("load_scenario", "list_scenarios", "check_scenario", "generate_scenario"),
+    "api.importing": ("import_scenario",),
     "api.evaluate": ("evaluate",),
     "api.compare": ("compare",),
     "api.evolve": ("evolve", "resume"),

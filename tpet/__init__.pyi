@@ -8,6 +8,7 @@ from tpet.api.evaluate import evaluate as evaluate
 from tpet.api.evolve import evolve as evolve
 from tpet.api.evolve import resume as resume
 from tpet.api.export import export as export
+from tpet.api.importing import import_scenario as import_scenario
 from tpet.api.reproduce import reproduce as reproduce
 from tpet.api.reproduce import reproduce_d3qn as reproduce_d3qn
 from tpet.api.runs import explain as explain

@@ -16,6 +16,7 @@ FUNCTIONS = {
     "datasets": "list_scenarios",
     "datasets check": "check_scenario",
     "datasets generate": "generate_scenario",
+    "datasets import": "import_scenario",
     "datasets list": "list_scenarios",
     "evaluate": "evaluate",
     "evolve": "evolve",

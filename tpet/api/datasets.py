@@ -13,8 +13,10 @@ from tpet.files import validate
 from tpet.scenario.base import Scenario
 from tpet.scenario.catalogue import catalogue
 from tpet.scenario.generator import GridSpec, generated_specs
+from tpet.scenario.importing.volumes import impossible_volumes
 from tpet.scenario.loading import generate, open_scenario
 from tpet.scenario.settings import GenerateSettings, Rules
+from tpet.scenario.sumo.scenario import SumoScenario
 from tpet.settings.reading import read_settings
 
 
@@ -51,6 +53,8 @@ def check_scenario(source: str | Path, **settings: Unpack[CheckKeywords]) -> dic
     rules = chosen.rules
     layout = scenario.layout(rules)
     warnings = scenario.warnings()
+    if isinstance(scenario, SumoScenario):
+        warnings = impossible_volumes(scenario) + warnings
     scenario.rehearse()
     if chosen.backend or scenario.conditions.lane_change:
         warnings += _backend_problems(scenario, chosen.backend)

@@ -173,6 +173,13 @@ class GenerateKeywords(TypedDict, total=False):
     seed: int
 
 
+class ImportKeywords(TypedDict, total=False):
+    counts: str | PathLike[str] | None
+    routes: str | PathLike[str] | Iterable[str | PathLike[str]]
+    only: str | Iterable[str]
+    simulate: bool | None
+
+
 class InspectKeywords(TypedDict, total=False):
     generation: int | None
     candidate: int | None

@@ -1,5 +1,5 @@
 from collections import defaultdict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -7,13 +7,19 @@ import tpet
 from tpet.api.settings import CheckSettings
 from tpet.cli.options import SCENARIO_HELP, Group, json_option, with_settings
 from tpet.cli.terminal import say, show_json, show_table
-from tpet.scenario.settings import GenerateSettings
+from tpet.scenario.settings import GenerateSettings, ImportSettings
+
+if TYPE_CHECKING:
+    from tpet.api.importing import Imported
+
+GOOD_GEH = 5
+SHOWN_VOLUMES = 300  # beyond that, only the movements that fit badly
 
 
 @click.group(cls=Group, invoke_without_command=True)
 @json_option
 def datasets(json: bool) -> None:
-    """List, check and generate scenarios."""
+    """List, check, import and generate scenarios."""
     if (context := click.get_current_context()).invoked_subcommand is None:
         context.invoke(list_all, json=json)
 
@@ -76,3 +82,43 @@ def check(scenario: str, json: bool, **settings: Any) -> None:
 def generate(folder: str, **settings: Any) -> None:
     """Write a grid or an arterial as CityFlow files."""
     say(f"Wrote {folder}: {tpet.generate_scenario(folder, **settings)}.")
+
+
+@with_settings(ImportSettings)
+@datasets.command("import")
+@click.argument("file")
+@click.option("--out", required=True, metavar="FOLDER", help="A new folder for the scenario.")
+@json_option
+def import_file(file: str, out: str, json: bool, **settings: Any) -> None:
+    """Make a SUMO scenario of a Synchro UTDF file, an OpenStreetMap extract or a .net.xml."""
+    found = tpet.import_scenario(file, out, **settings)
+    if json:
+        show_json(vars(found) | {"volumes": [each._asdict() for each in found.volumes]})
+        return
+    if found.volumes:
+        _show_volumes(found)
+    if remarks := found.remarks():
+        say(f"{remarks}\n")
+    wrote = f"Wrote {found.folder}: {len(found.signals):,} signal(s)"
+    if found.blank_sheet:
+        say(f"{wrote}, but no traffic.", "bold")
+        say(f"Fill in {found.blank_sheet}, and import again with --counts {found.blank_sheet}.")
+    else:
+        say(f"{wrote}, and {found.demand}.", "bold")
+
+
+def _show_volumes(found: "Imported") -> None:
+    from tpet.report.tables import Table
+
+    used = [each for each in found.volumes if each.counted or each.simulated]
+    if used[0].geh is None:
+        say("It was not simulated. --simulate sets each count against SUMO's volume.\n")
+        return
+    poor = [each for each in used if (each.geh or 0) >= GOOD_GEH]
+    notes = [f"{len(used) - len(poor):,} of {len(used):,} movements have a GEH below {GOOD_GEH}."]
+    if len(used) > SHOWN_VOLUMES:
+        used, notes = poor, [f"{notes[0]} Only the others are shown, and volumes.csv has all."]
+    rows = [[e.signal, e.movement, str(e.counted), str(e.simulated), str(e.geh)] for e in used]
+    header = "signal", "movement", "counted", "simulated", "GEH"
+    show_table(Table("Volumes under the signals' own control", header, rows, notes), 2)
+    say()

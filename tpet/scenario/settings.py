@@ -1,6 +1,7 @@
 """The protocol under which signals are controlled, and the user's changes to a scenario."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Annotated, ClassVar, Literal
 
 from annotated_types import Interval
@@ -144,3 +145,18 @@ class GenerateSettings(CommandSettings):
     rate: float = setting(400, "Vehicles an hour on each road into the map.")
     duration: int = setting(DEFAULT_DURATION, "Seconds of demand.")
     seed: int = setting(0, "The seed of the arrivals.")
+
+
+MOST_SIMULATED_TRIPS = 40_000
+
+
+@settings_group("Options")
+class ImportSettings(CommandSettings):
+    counts: Path | None = setting(None, "Turning counts, in CSV or xlsx.", metavar="FILE")
+    routes: tuple[Path, ...] = setting((), "A SUMO route file, in place of counts.", metavar="FILE")
+    only: tuple[str, ...] = setting((), "Import just this signal.", unset="all", metavar="SIGNAL")
+    simulate: bool | None = setting(
+        None,
+        "Set the counts against the volumes that SUMO serves.",
+        unset=f"up to {MOST_SIMULATED_TRIPS:,} trips",
+    )

@@ -1,0 +1,185 @@
+"""Make a SUMO scenario of a Synchro file, or of a map with counts or routes."""
+
+import logging
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Unpack
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
+
+from tpet.api.keywords import ImportKeywords
+from tpet.archive.outputs import check_output, new_folder
+from tpet.errors import InputError, require_extra
+from tpet.files import without_collecting
+from tpet.folders import files_in
+from tpet.report.text import csv_text
+from tpet.scenario.importing.counts import read_count_rows
+from tpet.scenario.importing.maps import is_xml, read_map
+from tpet.scenario.importing.matching import blank_sheet, matched_counts
+from tpet.scenario.importing.remarks import ImportNotes
+from tpet.scenario.importing.sites import Site
+from tpet.scenario.importing.synchro.reading import read_utdf
+from tpet.scenario.importing.trips import USUAL_HEAVY_SHARE, TurnCounts, route_file
+from tpet.scenario.importing.volumes import CountedVolume, counted_volumes, impossible_volumes
+from tpet.scenario.settings import MOST_SIMULATED_TRIPS, Conditions, ImportSettings
+from tpet.scenario.sumo.config import QUIET, config_bytes
+from tpet.scenario.sumo.departures import split_file
+from tpet.scenario.sumo.documents import read_document, xml_bytes
+from tpet.scenario.sumo.reading import read_sumo
+from tpet.scenario.sumo.tools import CONFIG_FILE, write_files
+from tpet.settings.reading import read_settings
+
+NETWORK, DETECTORS, ROUTES = "network.net.xml", "detectors.add.xml", "traffic.rou.xml"
+BLANK_SHEET, VOLUMES, NOTES = "counts.csv", "volumes.csv", "notes.txt"
+NO_VALIDATION = {key: value for key, value in QUIET.items() if key.startswith("xml-validation")}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Imported:
+    """With no traffic to import there is no `scenario` yet, but a `blank_sheet` to fill in."""
+
+    folder: Path
+    signals: tuple[str, ...]
+    assumed: tuple[str, ...]
+    left_out: tuple[str, ...]
+    scenario: Path | None = None
+    blank_sheet: Path | None = None
+    demand: str = ""
+    warnings: tuple[str, ...] = ()
+    volumes: tuple[CountedVolume, ...] = field(default=(), repr=False)
+
+    def remarks(self) -> str:
+        parts = {"Assumed": self.assumed, "Left out": self.left_out, "Suspect": self.warnings}
+        return "\n".join(
+            "\n- ".join([f"{title}:", *lines]) for title, lines in parts.items() if lines
+        )
+
+
+@without_collecting()
+def import_scenario(
+    source: str | Path, out: str | Path, **settings: Unpack[ImportKeywords]
+) -> Imported:
+    """Write a SUMO scenario from a UTDF file, an OpenStreetMap extract or a .net.xml.
+
+    The result says what was assumed and left out, and sets each movement's count against the
+    volume that SUMO serves under the file's own control.
+    """
+    chosen, folder = read_settings(ImportSettings, settings), Path(out).expanduser()
+    require_extra("libsumo", "sumo")
+    sheet, routes = chosen.counts, chosen.routes
+    if sheet and not routes and is_xml(sheet):
+        routes, sheet = (sheet,), None
+    if routes and (sheet or chosen.only):
+        raise InputError("Route files go with neither a sheet of counts nor --only.")
+    _check_folder(folder, sheet)
+    rows, notes = read_count_rows(sheet) if sheet else [], ImportNotes()
+    only = [name.strip() for names in chosen.only for name in names.split(",")]
+    path = Path(source).expanduser()
+    site = (read_map if is_xml(path) else read_utdf)(path, only, notes)
+    counts = matched_counts(site, rows, notes) if rows else site.counts
+    if routes:
+        counts = TurnCounts({})
+    traffic = {f"traffic.{n}.rou.xml": read_document(each) for n, each in enumerate(routes, 1)}
+    if any(map(any, counts.volumes.values())):
+        traffic[ROUTES] = route_file(counts, site.roads)
+        _note_traffic(site, counts, notes)
+    result = Imported(
+        folder=folder,
+        signals=tuple(dict.fromkeys(site.roads.signal_at.values())),
+        assumed=tuple(notes.assumed.sentences()),
+        left_out=tuple(notes.left_out.sentences()),
+    )
+    if sheet and not traffic:
+        raise InputError(f"{sheet}: none of its counts fits a turn.\n{result.remarks()}")
+    with new_folder(folder) as draft:
+        if traffic:
+            _write_scenario(site, traffic, counts, draft)
+            trips = sum(len(root.findall("vehicle")) for root in traffic.values())
+            simulate = trips <= MOST_SIMULATED_TRIPS if chosen.simulate is None else chosen.simulate
+            result = _tried(result, draft, counts, simulate=simulate, inputs=[path, *routes])
+        else:
+            header, *lines = blank_sheet(site)
+            files = {NETWORK: _indented(site.net), BLANK_SHEET: _csv(header, lines)}
+            write_files(files, draft)
+            result = replace(result, blank_sheet=folder / BLANK_SHEET)
+        for file in draft.iterdir():
+            if (old := folder / file.name).exists() and old.read_bytes() != file.read_bytes():
+                raise InputError(f"{old} would be replaced. Name a new folder with --out.")
+    return result
+
+
+def _check_folder(folder: Path, sheet: Path | None) -> None:
+    """The folder of a blank sheet may take the scenario once the sheet is filled in."""
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        holds_sheet = sheet and sheet.resolve().parent == folder.resolve()
+        if not holds_sheet or files_in(folder, ".sumocfg"):
+            raise InputError(f"{folder} exists and is not an empty folder. Name a new one.")
+    check_output(folder / CONFIG_FILE)
+
+
+def _note_traffic(site: Site, counts: TurnCounts, notes: ImportNotes) -> None:
+    notes.assumed.add("Where neighbours' counts differ, traffic starts or ends between them")
+    if not counts.heavy_shares:
+        notes.assumed.add(f"{USUAL_HEAVY_SHARE:.0%} of the vehicles are heavy")
+    counted = {site.roads.roads[each.roads[0]].end for each in counts.volumes}
+    for movement in site.movements:
+        junction = site.roads.roads[movement.roads[0]].end
+        if junction in site.roads.signal_at and junction not in counted:
+            remark = "Signals with no counts get only their neighbours' traffic, going straight on"
+            notes.assumed.add(remark, movement.signal)
+
+
+def _indented(root: Element) -> bytes:
+    ElementTree.indent(root, "    ")
+    return xml_bytes(root)
+
+
+def _csv(header: Sequence[str], rows: Iterable[Iterable[object]]) -> bytes:
+    return csv_text(header, rows).encode("utf-8-sig")  # Excel needs the mark to read UTF-8
+
+
+def _write_scenario(
+    site: Site, traffic: Mapping[str, Element], counts: TurnCounts, folder: Path
+) -> None:
+    documents = {NETWORK: site.net, **traffic}
+    options = {"net-file": NETWORK, "route-files": ",".join(traffic), **NO_VALIDATION}
+    if site.detectors is not None and len(site.detectors):
+        documents[DETECTORS], options["additional-files"] = site.detectors, DETECTORS
+    if counts.volumes:
+        options["end"] = str(counts.duration)
+    else:
+        departing = (each for root in traffic.values() for each in split_file(root)[1])
+        starts = (start for each in departing if (start := each.start(0)) is not None)
+        options["begin"] = str(int(min(starts, default=0)))
+    files = {name: _indented(root) for name, root in documents.items()}
+    write_files(files | {CONFIG_FILE: config_bytes(options)}, folder)
+
+
+def _tried(
+    result: Imported, draft: Path, counts: TurnCounts, *, simulate: bool, inputs: list[Path]
+) -> Imported:
+    """Load what was written as any command would, and write down how it fares."""
+    try:
+        scenario = read_sumo(result.folder.name, draft / CONFIG_FILE, Conditions())
+        if not counts.volumes:
+            scenario.rehearse()
+    except InputError as error:
+        cause = str(error).removeprefix(f"{draft / CONFIG_FILE}: ").replace(f"{draft}{os.sep}", "")
+        raise InputError(f"{', '.join(map(str, inputs))}: {cause}") from None
+    volumes = []
+    if counts.volumes:
+        if simulate:
+            logging.getLogger(__name__).info("Simulating %s.", scenario.describe_demand())
+        volumes = counted_volumes(counts, draft / CONFIG_FILE if simulate else None)
+        (draft / VOLUMES).write_bytes(_csv(CountedVolume._fields, volumes))
+    result = replace(
+        result,
+        scenario=result.folder / CONFIG_FILE,
+        demand=scenario.describe_demand(),
+        warnings=tuple(impossible_volumes(scenario)),
+        volumes=tuple(volumes),
+    )
+    (draft / NOTES).write_text(f"{result.remarks()}\n", encoding="utf-8")
+    return result

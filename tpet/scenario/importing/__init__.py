@@ -1,0 +1,1 @@
+"""Turn a Synchro file, or a map with counts, into an ordinary SUMO scenario."""

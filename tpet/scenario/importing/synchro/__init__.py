@@ -1,0 +1,1 @@
+"""Synchro's Universal Traffic Data Format (UTDF)."""

@@ -1,0 +1,102 @@
+"""The sections of a UTDF file, as the records of each node."""
+
+import re
+from collections import defaultdict
+from pathlib import Path
+
+from tpet.errors import InputError
+from tpet.scenario.importing.sheets import SheetRow, Spreadsheet, key_of, read_sheets
+
+FOOT, MILE_AN_HOUR, KILOMETRE_AN_HOUR = 0.3048, 0.44704, 1 / 3.6
+SECTION = re.compile(r"\[ ?(\w+) ?\]")
+NEEDED = ("nodes", "links", "lanes")
+READ = (*NEEDED, "network", "timeplans", "phases")
+DATA = "data"  # the one column of a section of settings
+FLAGS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
+
+
+class NodeRecords:
+    """One node's rows in one section. Records and columns are named as `key_of` gives them."""
+
+    def __init__(self, sheet: Spreadsheet) -> None:
+        self._sheet = sheet
+        self.rows: dict[str, tuple[SheetRow, dict[str, str]]] = {}
+
+    def columns(self, record: str) -> dict[str, str]:
+        return self.rows[record][1] if record in self.rows else {}
+
+    def text(self, record: str, column: str = DATA) -> str:
+        return self.columns(record).get(column.lower(), "")
+
+    def given(self, record: str, column: str = DATA) -> float | None:
+        # Synchro stars a value that its user overrode.
+        if not (text := self.text(record, column).strip("*% ").lower()):
+            return None
+        return FLAGS[text] if text in FLAGS else self._sheet.number(self.rows[record][0], text)
+
+    def number(self, record: str, column: str = DATA, usual: float = 0.0) -> float:
+        return usual if (value := self.given(record, column)) is None else value
+
+    def amount(self, record: str, column: str = DATA, usual: float = 0.0) -> float:
+        if (value := self.number(record, column, usual)) < 0:
+            raise self.error(record, f"{value:g} under {column.upper()} cannot be negative.")
+        return value
+
+    def whole(self, record: str, column: str = DATA) -> int:
+        return round(self.number(record, column))
+
+    def error(self, record: str, cause: str) -> InputError:
+        return self._sheet.error(self.rows[record][0], cause)
+
+
+class UtdfFile:
+    def __init__(self, path: Path) -> None:
+        sheets = read_sheets(path)
+        self._sheet = next((s for s in sheets if any(map(_section_of, s.rows))), sheets[0])
+        self._sections: dict[str, dict[int, NodeRecords]] = defaultdict(dict)
+        self._read()
+        if not self._sections:
+            raise InputError(
+                f"{path}: not a UTDF file, an OpenStreetMap extract or a SUMO network. In Synchro, "
+                "save a combined UTDF file. A sheet of counts goes after --counts."
+            )
+        if missing := [f"[{name.title()}]" for name in NEEDED if not self._sections[name]]:
+            raise InputError(
+                f"{path}: it has nothing under {' or '.join(missing)}. It may be cut off. In "
+                "Synchro, save a combined UTDF file with every section."
+            )
+        self.settings = self.records("network", 0)
+        self.is_metric = bool(self.settings.whole("metric"))
+        self.metres = 1.0 if self.is_metric else FOOT
+        self.speed_unit = KILOMETRE_AN_HOUR if self.is_metric else MILE_AN_HOUR
+
+    def nodes_in(self, section: str) -> list[int]:
+        return sorted(self._sections[section])
+
+    def records(self, section: str, node: int) -> NodeRecords:
+        return self._sections[section].get(node) or NodeRecords(self._sheet)
+
+    def _read(self) -> None:
+        section, header = "", dict[str, int]()
+        for row in self._sheet.rows:
+            if name := _section_of(row):
+                section, header = name, {}
+            elif key_of(next(filter(None, row.cells))) in ("recordname", "intid"):
+                header = {key_of(cell): column for column, cell in enumerate(row.cells) if cell}
+            elif header and section in READ:
+                self._add(section, row, {name: row.at(column) for name, column in header.items()})
+
+    def _add(self, section: str, row: SheetRow, cells: dict[str, str]) -> None:
+        record, node = key_of(cells.pop("recordname", "")), cells.pop("intid", "0")
+        if not (filled := {name: text for name, text in cells.items() if text}):
+            return
+        number = round(self._sheet.number(row, node))
+        rows = self._sections[section].setdefault(number, NodeRecords(self._sheet)).rows
+        # A node's own row has a column for each record.
+        given = {record: filled} if record else {n: {DATA: text} for n, text in filled.items()}
+        rows |= {name: (row, values) for name, values in given.items()}
+
+
+def _section_of(row: SheetRow) -> str:
+    found = SECTION.fullmatch(next(filter(None, row.cells)))
+    return found[1].lower() if found else ""
