@@ -68,7 +68,8 @@ def test_every_command_calls_a_public_function(words, command, monkeypatch):
     assert callable(getattr(tpet, FUNCTIONS[words]))
     monkeypatch.setitem(vars(tpet), FUNCTIONS[words], function)
     monkeypatch.setattr("tpet.api.runs.run_kind", lambda folder: tpet.Run.kind)
-    needed = ["x" for each in command.params if each.required]
+    flags = (each.opts[0] for each in command.params if each.required)
+    needed = [f"{flag}=x" if flag.startswith("--") else "x" for flag in flags]
     needed += ["--json" for each in command.params if each.name == "json"]
     with pytest.raises(CalledError):
         app([*words.split(), *needed], standalone_mode=False)

@@ -19,7 +19,7 @@ from tpet.scenario.importing.counts import read_count_rows
 from tpet.scenario.importing.maps import is_xml, read_map
 from tpet.scenario.importing.matching import blank_sheet, matched_counts
 from tpet.scenario.importing.remarks import ImportNotes
-from tpet.scenario.importing.sites import Site
+from tpet.scenario.importing.sites import ImportedSite
 from tpet.scenario.importing.synchro.reading import read_utdf
 from tpet.scenario.importing.trips import USUAL_HEAVY_SHARE, TurnCounts, route_file
 from tpet.scenario.importing.volumes import CountedVolume, counted_volumes, impossible_volumes
@@ -119,7 +119,7 @@ def _check_folder(folder: Path, sheet: Path | None) -> None:
     check_output(folder / CONFIG_FILE)
 
 
-def _note_traffic(site: Site, counts: TurnCounts, notes: ImportNotes) -> None:
+def _note_traffic(site: ImportedSite, counts: TurnCounts, notes: ImportNotes) -> None:
     notes.assumed.add("Where neighbours' counts differ, traffic starts or ends between them")
     if not counts.heavy_shares:
         notes.assumed.add(f"{USUAL_HEAVY_SHARE:.0%} of the vehicles are heavy")
@@ -141,7 +141,7 @@ def _csv(header: Sequence[str], rows: Iterable[Iterable[object]]) -> bytes:
 
 
 def _write_scenario(
-    site: Site, traffic: Mapping[str, Element], counts: TurnCounts, folder: Path
+    site: ImportedSite, traffic: Mapping[str, Element], counts: TurnCounts, folder: Path
 ) -> None:
     documents = {NETWORK: site.net, **traffic}
     options = {"net-file": NETWORK, "route-files": ",".join(traffic), **NO_VALIDATION}

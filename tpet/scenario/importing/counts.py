@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from tpet.errors import InputError
 from tpet.scenario.importing.roads import HEADINGS, MOVEMENT_NAMES, TURN_ANGLES
-from tpet.scenario.importing.sheets import SheetRow, Spreadsheet, key_of, read_sheets
+from tpet.scenario.importing.sheets import CellRow, Spreadsheet, key_of, read_sheets
 
 DAY = 24 * 60
 NO_SUCH_TURN = "n/a"
@@ -59,7 +59,7 @@ def read_count_rows(path: Path) -> list[CountRow]:
     return rows
 
 
-def _header(row: SheetRow, above: SheetRow | None) -> dict[int, str]:
+def _header(row: CellRow, above: CellRow | None) -> dict[int, str]:
     """Return the movement of each column, if this is a header. Directions may stand above it."""
     found, direction = {}, ""
     for column, cell in enumerate(row.cells):
@@ -70,7 +70,7 @@ def _header(row: SheetRow, above: SheetRow | None) -> dict[int, str]:
     return found
 
 
-def _titled(titles: tuple[str, ...], *rows: SheetRow | None) -> int | None:
+def _titled(titles: tuple[str, ...], *rows: CellRow | None) -> int | None:
     keys = {key_of(cell): n for row in rows if row for n, cell in reversed([*enumerate(row.cells)])}
     endings = ("", "id", "no", "number", "name")
     return next((keys[t + end] for t in titles for end in endings if t + end in keys), None)
@@ -115,7 +115,7 @@ def _rows(sheet: Spreadsheet, signal: str) -> Iterator[CountRow]:
         yield CountRow(f"{sheet.origin}, line {row.line}", signal, start, minutes, volumes)
 
 
-def _period(sheet: Spreadsheet, row: SheetRow, text: str) -> tuple[int, int | None]:
+def _period(sheet: Spreadsheet, row: CellRow, text: str) -> tuple[int, int | None]:
     """Read a time of day, or two."""
     found = CLOCK.findall(ISO_DATE.sub("", re.sub(r"^(\d\d?) ?([ap]m)$", r"\1:00\2", text)))
     if len(found) not in (1, 2) or any(int(h) > 24 or int(m) > 59 for h, m, _ in found):

@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element
 from tpet.errors import InputError, nearest
 from tpet.scenario.importing.remarks import ImportNotes
 from tpet.scenario.importing.roads import RoadMap, netconvert
-from tpet.scenario.importing.sites import Site, named_movements, signal_junctions
+from tpet.scenario.importing.sites import ImportedSite, named_movements, signal_junctions
 from tpet.scenario.sumo.documents import read_document, read_unzipped, xml_bytes
 
 SURROUNDINGS = 300.0  # metres of road that are kept around a signal that is imported alone
@@ -30,7 +30,7 @@ def is_xml(path: Path) -> bool:
     return read_unzipped(path)[:200].lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"<")
 
 
-def read_map(path: Path, only: Collection[str], notes: ImportNotes) -> Site:
+def read_map(path: Path, only: Collection[str], notes: ImportNotes) -> ImportedSite:
     net = read_document(path)
     if net.tag not in ("osm", "net"):
         raise InputError(
@@ -50,7 +50,7 @@ def read_map(path: Path, only: Collection[str], notes: ImportNotes) -> Site:
             roads = RoadMap(net)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    return Site(net, roads, named_movements(roads, signal_junctions(roads)))
+    return ImportedSite(net, roads, named_movements(roads, signal_junctions(roads)))
 
 
 def _cropped(net: Element, roads: RoadMap, signals: Collection[str]) -> Element:

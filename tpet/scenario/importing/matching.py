@@ -11,7 +11,7 @@ from tpet.scenario.importing.counts import DAY, NO_SUCH_TURN, CountRow
 from tpet.scenario.importing.remarks import ImportNotes
 from tpet.scenario.importing.roads import HEADINGS, MOVEMENT_NAMES, NamedMovement, angle_between
 from tpet.scenario.importing.sheets import key_of
-from tpet.scenario.importing.sites import Site, named_movements
+from tpet.scenario.importing.sites import ImportedSite, named_movements
 from tpet.scenario.importing.trips import HOUR, TurnCounts
 
 WIDEST_MISS = 60  # degrees by which an approach may differ from the direction that a sheet gives
@@ -26,12 +26,12 @@ def _by_signal(movements: Sequence[NamedMovement]) -> dict[str, Turns]:
     return dict(found)
 
 
-def _streets(site: Site, turns: Turns) -> str:
+def _streets(site: ImportedSite, turns: Turns) -> str:
     names = (site.roads.roads[movement.roads[0]].street for movement in turns.values())
     return " & ".join(dict.fromkeys(filter(None, names)))
 
 
-def blank_sheet(site: Site) -> list[list[str]]:
+def blank_sheet(site: ImportedSite) -> list[list[str]]:
     used = {movement.name for movement in site.movements}
     names = [name for name in MOVEMENT_NAMES if name in used]
     return [
@@ -48,7 +48,7 @@ def blank_sheet(site: Site) -> list[list[str]]:
     ]
 
 
-def matched_counts(site: Site, rows: list[CountRow], notes: ImportNotes) -> TurnCounts:
+def matched_counts(site: ImportedSite, rows: list[CountRow], notes: ImportNotes) -> TurnCounts:
     """The sheet's counts replace those that the network's own file has for the same signals."""
     signals = _by_signal(site.movements)
     found = {name: _turns_at(name, site, signals) for name in dict.fromkeys(r.signal for r in rows)}
@@ -100,7 +100,7 @@ def matched_counts(site: Site, rows: list[CountRow], notes: ImportNotes) -> Turn
     return site.counts._replace(volumes=volumes, interval=minutes * HOUR // 60)
 
 
-def _turns_at(name: str, site: Site, signals: dict[str, Turns]) -> Turns:
+def _turns_at(name: str, site: ImportedSite, signals: dict[str, Turns]) -> Turns:
     """Find a signal by its id, that of its junction or of a node on the map, or by its streets."""
     if name in signals or (not name and len(signals) == 1):
         return signals[name] if name else next(iter(signals.values()))
@@ -119,7 +119,7 @@ def _turns_at(name: str, site: Site, signals: dict[str, Turns]) -> Turns:
 
 
 def _movement(
-    name: str, turns: Turns, counted: Collection[str], site: Site, notes: ImportNotes
+    name: str, turns: Turns, counted: Collection[str], site: ImportedSite, notes: ImportNotes
 ) -> NamedMovement | None:
     """A counter may call an approach northbound that is north-eastbound here."""
     if any(known[:2] == name[:2] for known in turns):

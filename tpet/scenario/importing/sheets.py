@@ -22,7 +22,7 @@ FRACTION = re.compile(r"[-+]?\d+([.,])(\d{1,2}|\d{4,})")
 LARGEST = 1e9
 
 
-class SheetRow(NamedTuple):
+class CellRow(NamedTuple):
     line: int
     cells: list[str]
 
@@ -33,15 +33,15 @@ class SheetRow(NamedTuple):
 class Spreadsheet:
     """One sheet, without its empty rows."""
 
-    def __init__(self, origin: str, rows: list[SheetRow], title: str, usual_mark: str) -> None:
+    def __init__(self, origin: str, rows: list[CellRow], title: str, usual_mark: str) -> None:
         self.origin, self.title, self._usual_mark = origin, title, usual_mark
-        tidied = (SheetRow(line, list(map(_tidy, cells))) for line, cells in rows)
+        tidied = (CellRow(line, list(map(_tidy, cells))) for line, cells in rows)
         self.rows = [row for row in tidied if any(row.cells)]
 
-    def error(self, row: SheetRow, cause: str) -> InputError:
+    def error(self, row: CellRow, cause: str) -> InputError:
         return InputError(f"{self.origin}, line {row.line}: {cause}")
 
-    def number(self, row: SheetRow, text: str) -> float:
+    def number(self, row: CellRow, text: str) -> float:
         if either := EITHER.fullmatch(text):
             if not self._decimal_mark:
                 whole = text.replace(either[1], "")
@@ -84,10 +84,10 @@ def _text(path: Path, content: bytes) -> Spreadsheet:
     if decoded is None or "\0" in (text := str(decoded).lstrip("\ufeff")):
         raise InputError(f"{path}: not a CSV file or a workbook. Save it as CSV in UTF-8.")
 
-    def split(text: str, delimiter: str) -> list[SheetRow]:
+    def split(text: str, delimiter: str) -> list[CellRow]:
         lines = io.StringIO(text, newline="")
         reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-        return [SheetRow(reader.line_num, cells) for cells in reader]
+        return [CellRow(reader.line_num, cells) for cells in reader]
 
     def words(delimiter: str) -> int:
         """Count the cells that are names. A decimal comma makes none."""
@@ -117,7 +117,7 @@ def _workbook(path: Path, content: bytes) -> list[Spreadsheet]:
     return [
         Spreadsheet(
             origin=f"{path}, sheet {title!r}",
-            rows=[SheetRow(line, list(map(_as_text, row))) for line, row in enumerate(rows, 1)],
+            rows=[CellRow(line, list(map(_as_text, row))) for line, row in enumerate(rows, 1)],
             title=title,
             usual_mark="",
         )

@@ -21,7 +21,7 @@ DIAGONAL_HANDICAP = 25  # degrees, so that a road is northbound up to 35 degrees
 STRAIGHT, U_TURN = 45, 160
 
 
-class Site(NamedTuple):
+class ImportedSite(NamedTuple):
     net: Element
     roads: RoadMap
     movements: list[NamedMovement]  # every one that can be counted

@@ -17,6 +17,7 @@ from tpet.scenario.cityflow.demand import MAX_TRIPS
 from tpet.scenario.importing.roads import NamedMovement, RoadMap, add
 
 HOUR = 3600
+MOST_A_LANE = 2000  # vehicles an hour: a little over the usual saturation flow of 1,900
 USUAL_HEAVY_SHARE = 0.02
 USUAL_DELAY = 15.0  # seconds at a signal, only to place the vehicles that are under way at first
 STANDING_GAP = 2.5  # SUMO's
@@ -34,7 +35,7 @@ class TurnCounts(NamedTuple):
         return self.interval * max(map(len, self.volumes.values()))
 
 
-class _Stretch(NamedTuple):
+class _TripEnd(NamedTuple):
     """The roads that a trip takes before its first counted turn, or after its last."""
 
     roads: list[str]
@@ -44,8 +45,15 @@ class _Stretch(NamedTuple):
 class _Chains:
     """How the exits of the counted turns lead to the approaches of others."""
 
-    def __init__(self, roads: RoadMap, movements: Sequence[NamedMovement]) -> None:
-        self._map = roads
+    def __init__(self, roads: RoadMap, counts: TurnCounts) -> None:
+        self._map, movements = roads, counts.volumes
+        most = MOST_A_LANE * counts.duration / HOUR
+        doubtful = {
+            signal
+            for (signal, _, (approach, way, *_)), volumes in movements.items()
+            if sum(volumes) > most * len(roads.turns[approach][way])
+        }
+        self._cut_off = {each.roads[0] for each in movements if each.signal in doubtful}
         self.approaches = dict.fromkeys(each.roads[0] for each in movements)
         exits = dict.fromkeys(each.roads[-1] for each in movements)
         self._next = {
@@ -58,18 +66,18 @@ class _Chains:
         self.ends = {road: self._end(chain) for road, chain in self.onward.items()}
         self.starts = {road: self._start(road, exits) for road in self.approaches}
 
-    def _start(self, approach: str, exits: Mapping[str, None]) -> _Stretch:
+    def _start(self, approach: str, exits: Mapping[str, None]) -> _TripEnd:
         chain = _followed(approach, self._previous)[::-1]
         if chain[0] not in exits:
-            return _Stretch(chain[:-1], None)
+            return _TripEnd(chain[:-1], None)
         place, position = self._middle(chain)
-        return _Stretch(chain[place:-1], position)
+        return _TripEnd(chain[place:-1], position)
 
-    def _end(self, chain: list[str]) -> _Stretch:
+    def _end(self, chain: list[str]) -> _TripEnd:
         if chain[-1] not in self.approaches:
-            return _Stretch(chain[1:], None)
+            return _TripEnd(chain[1:], None)
         place, position = self._middle(chain)
-        return _Stretch(chain[1 : place + 1], position)
+        return _TripEnd(chain[1 : place + 1], position)
 
     def _middle(self, chain: list[str]) -> tuple[int, float]:
         ends = list(accumulate(self._map.roads[road].length for road in chain))
@@ -77,8 +85,12 @@ class _Chains:
         return place, ends[-1] / 2 - (ends[place - 1] if place else 0)
 
     def after(self, movement: NamedMovement) -> str:
-        """Return the road on which a turn's traffic is next counted, or else leaves the map."""
-        return self.onward[movement.roads[-1]][-1]
+        """Return the road on which a turn's traffic is next counted, or else leaves the map.
+
+        A junction with an impossible count is cut off, so that it spoils no other.
+        """
+        road = self.onward[movement.roads[-1]][-1]
+        return "" if self._cut_off & {movement.roads[0], road} else road
 
     def route(self, turns: list[NamedMovement]) -> list[str]:
         route = [*self.starts[turns[0].roads[0]].roads, *turns[0].roads]
@@ -135,7 +147,7 @@ class _CountedTrip(NamedTuple):
 
 
 def _counted_trips(counts: TurnCounts, roads: RoadMap) -> Iterator[_CountedTrip]:
-    chains, chance = _Chains(roads, list(counts.volumes)), random.Random(0)
+    chains, chance = _Chains(roads, counts), random.Random(0)
     # Rounding the running totals keeps each movement's sum.
     totals = {m: [0, *map(round, accumulate(each))] for m, each in counts.volumes.items()}
     seconds = {

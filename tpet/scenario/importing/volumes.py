@@ -9,13 +9,12 @@ from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from tpet.scenario.importing.trips import HOUR, UNDER_WAY, TurnCounts
+from tpet.scenario.importing.trips import HOUR, MOST_A_LANE, UNDER_WAY, TurnCounts
 from tpet.scenario.sumo.departures import Period, split_file
 from tpet.scenario.sumo.documents import is_route_file
 from tpet.scenario.sumo.scenario import SumoScenario
 from tpet.scenario.sumo.tools import run_tool
 
-MOST_A_LANE = 2000  # vehicles an hour: a little over the usual saturation flow of 1,900
 SHORTEST_JUDGED = 900  # seconds, since a few vehicles in a short episode prove nothing
 
 

@@ -34,6 +34,7 @@ class PhaseLights:
         self._plan, self.turns, self._notes = plan, turns, notes
         self._services = [self._service(turn) for turn in turns]
         self._foes = [[b for b in range(len(turns)) if (a, b) in foes] for a in range(len(turns))]
+        self._keep_turns_on_red_apart()
         self.on_red = "".join(service.on_red for service in self._services)
         self.of = {
             phase: "".join(self._letter(link, phase) for link in range(len(turns)))
@@ -67,6 +68,15 @@ class PhaseLights:
             self._notes.assumed.add(f"Turns with no phase {how}", turn.label)
         return _Service({known[n]: listed[n] for n in listed if n in known}, on_red)
 
+    def _keep_turns_on_red_apart(self) -> None:
+        """Two that merge would wait for each other. One with a sharper turn beside it is held."""
+        names = {turn.name for turn in self.turns}
+        for link, turn in sorted(enumerate(self.turns), key=lambda e: f"{e[1].name}2" not in names):
+            rivals = (self.turns[n] for n in self._foes[link] if self._services[n].on_red == "s")
+            if self._services[link].on_red == "s" and any(r.start != turn.start for r in rivals):
+                self._services[link] = self._services[link]._replace(on_red="r")
+                self._notes.left_out.add("Turns on red that merge with another", turn.label)
+
     def _letter(self, link: int, phase: UtdfPhase) -> str:
         phases, on_red = self._services[link]
         if phase not in phases:
@@ -87,6 +97,14 @@ class PhaseLights:
                 if rival < rank or (is_tie and other.name < turn.name):
                     return "g"
         return "G"
+
+    def in_ring(self, phase: UtdfPhase) -> str:
+        """Return a phase's lights without the turns on red that the other ring decides."""
+        beside = [lights for other, lights in self.of.items() if other.can_run_with(phase)]
+        return "".join(
+            "r" if letter == "s" and set(letters) != {"s"} else letter
+            for letter, letters in zip(self.of[phase], zip(*beside))
+        )
 
     def together(self) -> list[str]:
         """Return the lights of each phase alone, and of each pair that may be green at once."""

@@ -62,7 +62,7 @@ def nema_program(
         whole = timed[phase]
         times = {"duration": whole.max_green, "minDur": whole.min_green, "maxDur": whole.max_green}
         times |= {"vehext": whole.extension, "yellow": whole.yellow, "red": whole.red}
-        given = {"name": names[phase], "state": lights.of[phase]}
+        given = {"name": names[phase], "state": lights.in_ring(phase)}
         add(logic, "phase", given | {key: time / SECOND for key, time in times.items()})
     rings = zip(*((side * 2)[:2] for side in sides))  # a side's only ring stands for both
     parameters = {

@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element
 from tpet.errors import InputError
 from tpet.scenario.importing.remarks import ImportNotes
 from tpet.scenario.importing.roads import NamedMovement, RoadMap, add, netconvert
-from tpet.scenario.importing.sites import Site, named_movements
+from tpet.scenario.importing.sites import ImportedSite, named_movements
 from tpet.scenario.importing.synchro.detectors import call_zones, detector_file, detectors_of
 from tpet.scenario.importing.synchro.fixed import fixed_program
 from tpet.scenario.importing.synchro.junctions import UtdfMap, UtdfTurn, chosen_signals
@@ -31,7 +31,7 @@ UNREAD = {
 }
 
 
-def read_utdf(path: Path, only: Collection[str], notes: ImportNotes) -> Site:
+def read_utdf(path: Path, only: Collection[str], notes: ImportNotes) -> ImportedSite:
     file = UtdfFile(path)
     streets, controllers = UtdfMap(file, notes), shared_controllers(file)
     if not (signals := streets.signals()):
@@ -62,7 +62,7 @@ def read_utdf(path: Path, only: Collection[str], notes: ImportNotes) -> Site:
     bare = sorted(roads.signal_at.keys() - {each.signal for each in movements}, key=int)
     if bare:
         notes.assumed.add("The file lists no lanes, so netconvert chose the turns, at", *bare)
-    return Site(
+    return ImportedSite(
         net=net,
         roads=roads,
         movements=[*movements, *named_movements(roads, {name: {name} for name in bare})],

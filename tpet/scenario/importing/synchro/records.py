@@ -5,7 +5,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from tpet.errors import InputError
-from tpet.scenario.importing.sheets import SheetRow, Spreadsheet, key_of, read_sheets
+from tpet.scenario.importing.sheets import CellRow, Spreadsheet, key_of, read_sheets
 
 FOOT, MILE_AN_HOUR, KILOMETRE_AN_HOUR = 0.3048, 0.44704, 1 / 3.6
 SECTION = re.compile(r"\[ ?(\w+) ?\]")
@@ -20,7 +20,7 @@ class NodeRecords:
 
     def __init__(self, sheet: Spreadsheet) -> None:
         self._sheet = sheet
-        self.rows: dict[str, tuple[SheetRow, dict[str, str]]] = {}
+        self.rows: dict[str, tuple[CellRow, dict[str, str]]] = {}
 
     def columns(self, record: str) -> dict[str, str]:
         return self.rows[record][1] if record in self.rows else {}
@@ -86,7 +86,7 @@ class UtdfFile:
             elif header and section in READ:
                 self._add(section, row, {name: row.at(column) for name, column in header.items()})
 
-    def _add(self, section: str, row: SheetRow, cells: dict[str, str]) -> None:
+    def _add(self, section: str, row: CellRow, cells: dict[str, str]) -> None:
         record, node = key_of(cells.pop("recordname", "")), cells.pop("intid", "0")
         if not (filled := {name: text for name, text in cells.items() if text}):
             return
@@ -97,6 +97,6 @@ class UtdfFile:
         rows |= {name: (row, values) for name, values in given.items()}
 
 
-def _section_of(row: SheetRow) -> str:
+def _section_of(row: CellRow) -> str:
     found = SECTION.fullmatch(next(filter(None, row.cells)))
     return found[1].lower() if found else ""
