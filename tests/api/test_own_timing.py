@@ -10,6 +10,7 @@ from support.in_process import run_tpet
 import tpet
 from tpet.errors import InputError
 from tpet.scenario.settings import Rules
+from tpet.settings import changed
 
 SMALL = {"generations": 1, "population": 6, "episodes": 12, "duration": 300, "workers": 1}
 OWN = Rules(
@@ -20,7 +21,7 @@ OWN = Rules(
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("timing") / "run"
-    return tpet.evolve("grid", out=folder, report=False, **SMALL, **vars(OWN))
+    return tpet.evolve("grid", out=folder, report=False, **SMALL, **changed(OWN))
 
 
 @pytest.fixture(scope="module")

@@ -28,7 +28,7 @@ def on_map(simulator):
 
 def readings(simulator):
     """Return each lane's vehicles as (distance, speed, wait)."""
-    rows = simulator.read()
+    rows = simulator.read()[["distance", "speed", "wait", "kind"]]
     spans = simulator.control.senses.lanes[["first_reading", "end_reading"]].tolist()
     return [rows[first:end].tolist() for first, end in spans]
 

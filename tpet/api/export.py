@@ -14,7 +14,7 @@ from tpet.archive.folder import is_run
 from tpet.archive.outputs import check_replaceable, write_output
 from tpet.archive.scenarios import reopen_scenario
 from tpet.archive.seals import is_sealed, keep_copy, sealed
-from tpet.control.runtime import USUAL_QUIET_LIMIT
+from tpet.control.vehicle_runtime import USUAL_QUIET_LIMIT
 from tpet.episode.controllers import PolicyController, own_rules
 from tpet.episode.evaluator import Evaluator, check_has_choices
 from tpet.episode.quiet_limits import quiet_limits
@@ -98,7 +98,8 @@ def _controller_text(chosen: Exported, wanted: ExportSettings) -> str:
         f"Protocol: {rules.describe()}. Backend: {backend}.",
         *sensing_lines(scenario, layout),
     ]
-    text = export_source(controller.policy, layout, header, _quiet_limits(scenario, backend))
+    limits = None if layout.loops else _quiet_limits(scenario, backend)
+    text = export_source(controller.policy, layout, header, limits)
     return f"{text}\n\n# TPET reads the last two lines. The controller does not.\n" + timing_line(
         EpisodeSettings(rules=rules, backend=backend)
     )

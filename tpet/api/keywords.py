@@ -11,7 +11,15 @@ if TYPE_CHECKING:
     from tpet.scenario.sources import ScenarioSource
 
 
-class RulesKeywords(TypedDict, total=False):
+class FaultsKeywords(TypedDict, total=False):
+    misses: float
+    position_error: float
+    latency: int
+    stuck: float
+    dead: float
+
+
+class RulesKeywords(FaultsKeywords, total=False):
     protocol: Literal["responsive", "paper"]
     interval: int | None
     min_green: int | None
@@ -20,6 +28,7 @@ class RulesKeywords(TypedDict, total=False):
     max_red: int | None
     keep_order: bool
     only: str | Iterable[str]
+    sensing: Literal["vehicles", "loops"]
     detector_range: float | None
     thresholds: Mapping[str, float]
     signals: Mapping[str, Mapping[str, Any]]
@@ -155,12 +164,24 @@ class EvolveKeywords(
     patterns: str | PathLike[str] | None
 
 
-class ExportKeywords(RulesKeywords, total=False):
+class ExportKeywords(TypedDict, total=False):
     config: str | PathLike[str] | None
     facts: str | PathLike[str] | None
     candidate: int | None
     scenario: ScenarioSource | None
     policy_only: bool
+    protocol: Literal["responsive", "paper"]
+    interval: int | None
+    min_green: int | None
+    max_green: int | None
+    clearance: int | None
+    max_red: int | None
+    keep_order: bool
+    only: str | Iterable[str]
+    sensing: Literal["vehicles", "loops"]
+    detector_range: float | None
+    thresholds: Mapping[str, float]
+    signals: Mapping[str, Mapping[str, Any]]
     backend: str | None
 
 
@@ -245,7 +266,7 @@ class LearningKeywords(TypedDict, total=False):
     seed: int
 
 
-class TrainKeywords(LearningKeywords, ModelKeywords, total=False):
+class TrainKeywords(LearningKeywords, ModelKeywords, FaultsKeywords, total=False):
     config: str | PathLike[str] | None
     out: str | PathLike[str] | None
     prompts: str | PathLike[str] | None
@@ -258,6 +279,7 @@ class TrainKeywords(LearningKeywords, ModelKeywords, total=False):
     max_red: int | None
     keep_order: bool
     only: str | Iterable[str]
+    sensing: Literal["vehicles", "loops"]
     detector_range: float | None
     signals: Mapping[str, Mapping[str, Any]]
     backend: str | None

@@ -8,7 +8,7 @@ from annotated_types import Interval
 from tpet.episode.settings import EpisodeSettings, PolicyFileSettings
 from tpet.errors import InputError
 from tpet.pool.settings import Workers
-from tpet.scenario.settings import Conditions, Rules
+from tpet.scenario.settings import Conditions, Faults, Rules
 from tpet.search.settings import EvolveSettings, SearchSettings
 from tpet.settings import (
     CommandSettings,
@@ -69,7 +69,9 @@ class ExportSettings(PolicyFileSettings):
         None, "Control this scenario's signals.", unset="a run's first"
     )
     policy_only: bool = setting(False, "Write just the policy's source.")
-    episode: EpisodeSettings = group(EpisodeSettings(), without=declared(Conditions))
+    episode: EpisodeSettings = group(
+        EpisodeSettings(), without=declared(Conditions) | declared(Faults)
+    )
 
 
 @settings_group("Options")

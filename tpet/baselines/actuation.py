@@ -17,6 +17,7 @@ from tpet.scenario.retiming import Retiming
 from tpet.sim.jit import as_array, compiled, inlined
 
 HOLD, CALLED, NEXT, LEAVE, UNWANTED = 1e9, 1e3, 1.0, 0.0, -1.0
+LIKELY = 0.4  # with loops, a vehicle that is less likely than this neither calls nor extends
 
 
 @dataclass(slots=True)
@@ -80,12 +81,22 @@ def _extension(
             distance, speed = readings[place].distance + source.offset, readings[place].speed
             if distance > senses.detector_range or lane.stalled > 0:
                 break
+            if readings[place].share < LIKELY:
+                continue
             if by_delay:
                 if distance <= phase.reach and speed < lane.speed - phase.threshold:
                     seconds = max(seconds, distance / lane.speed)
             elif speed > STOPPED_SPEED and distance <= phase.threshold * lane.speed:
                 seconds = 1.0
     return seconds
+
+
+@inlined
+def _is_anyone_within(readings: Sequence[Reading], lane: LaneState, reach: float) -> bool:
+    for place in range(lane.first_reading, lane.end_reading):
+        if readings[place].share >= LIKELY:
+            return readings[place].distance <= reach
+    return False
 
 
 @inlined
@@ -101,8 +112,8 @@ def _is_called(
             lane = senses.lanes[senses.lane_lists[listed]]
             if link.green:
                 called |= link.yielding and not movement.gives_way and lane.stalled > 0
-            elif lane.first_reading < lane.end_reading:
-                called |= readings[lane.first_reading].distance <= reach
+            else:
+                called |= _is_anyone_within(readings, lane, reach)
         called |= not link.green and link.call > 0
     return called
 

@@ -92,6 +92,7 @@ class Tuner:
             (traffic.fingerprint, changed(traffic.conditions), evaluator.backends[scenario]),
             getattr(traffic, "seed", None),  # a SUMO configuration may set its own
             (changed(evaluator.rules), [signal.greens for signal in layout.signals]),
+            *layout.loops,
         )
         if not (found := cache.recall(place)):
             found = self._fit(scenario, name, budget)
@@ -111,7 +112,8 @@ class Tuner:
         if name == TUNED_PLAN:
             counted = self.pool.submit(survey, _training(scenario, 0)).result()
             return fit(FixedPlans(layout, counted), trials, budget)
-        has_own = self.evaluator.traits(scenario).has_actuated
+        # SUMO's own controllers would have other detectors, and faultless ones.
+        has_own = self.evaluator.traits(scenario).has_actuated and self.evaluator.rules.sees_truth
         detections = BY_DELAY if name == DELAY_BASED else BY_GAPS
         usable = [each for each in detections if has_own or each.runner == "guard"]
         interval = 1 if is_free else layout.interval

@@ -9,6 +9,7 @@ from tpet.episode.controllers import Controller
 from tpet.episode.episode import Episode, Observer
 from tpet.episode.evaluator import Evaluator, Traffic, play, play_audited
 from tpet.episode.metrics import Metrics
+from tpet.sim.sensing.simulator import truth_of
 
 WATCHED_SECONDS = 300  # long enough for a cycle of any plan
 
@@ -31,7 +32,10 @@ class _LaneMeans(Observer):
         self._total: Any = 0.0
 
     def decided(self, episode: Episode, scores: Any) -> None:
-        self._total = self._total + episode.control.senses.lanes[self._fact]
+        truth = truth_of(episode.simulator)
+        if truth is not episode.simulator:
+            truth.control.observe(truth.read(), truth.time)
+        self._total = self._total + truth.control.senses.lanes[self._fact]
         self._decisions += 1
 
     def means(self) -> Any:

@@ -57,6 +57,15 @@ class Lane(NamedTuple):
     feeders: tuple[Feeder, ...] = ()
 
 
+class Loop(NamedTuple):
+    """A detector in the road, or with no length the push button of a crossing."""
+
+    id: str
+    lane: int
+    near: float  # metres from the lane's end to each of its edges
+    far: float
+
+
 class Link(NamedTuple):
     """The movement that one letter of the lights governs."""
 
@@ -122,3 +131,4 @@ class Layout(NamedTuple):
     detector_range: float
     thresholds: Thresholds
     notes: tuple[str, ...] = ()  # what the user should be told of how the rules were applied
+    loops: tuple[Loop, ...] = ()  # with any, they are all that the controller sees

@@ -40,10 +40,10 @@ def measure_traffic(
     sight, near = senses.detector_range, senses.thresholds.approach_range
     for number in range(lane.first_source, lane.end_source):
         source = guard.sources[number]
-        seen, offset, share = senses.lanes[source.lane], source.offset, source.share
+        seen, offset, part = senses.lanes[source.lane], source.offset, source.share
         for place in range(seen.first_reading, seen.end_reading):
             reading = readings[place]
-            distance = reading.distance + offset
+            distance, share = reading.distance + offset, part * reading.share
             if distance > sight:
                 break
             vehicles += share
@@ -103,7 +103,7 @@ def predict_crossings(
     flowing = flowing_soon = flowing_later = 0.0
     for number in range(lane.first_source, lane.end_source):
         source = guard.sources[number]
-        seen, share = senses.lanes[source.lane], source.share
+        seen, part = senses.lanes[source.lane], source.share
         for place in range(seen.first_reading, seen.end_reading):
             reading = readings[place]
             distance, speed = reading.distance + source.offset, reading.speed
@@ -112,6 +112,7 @@ def predict_crossings(
                 break
             if not can_stop(model, distance, speed):
                 continue  # no decision changes its fate
+            share = part * reading.share
             crossing = arrival if arrival > line_free else line_free
             crossing_late = arrival if arrival > line_free_late else line_free_late
             line_free, line_free_late = crossing + share * headway, crossing_late + share * headway

@@ -167,6 +167,7 @@ class Reading:
     speed: float
     wait: float
     kind: int = 0  # its place among the classes of vehicle
+    share: float = 1.0  # below 1 if it is only likely to be there
 
 
 class Timing(NamedTuple):

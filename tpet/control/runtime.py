@@ -1,25 +1,20 @@
-"""The deployed controller: lane readings in, lights out."""
+"""The deployed controller: what the detectors report in, lights out."""
 
-from collections.abc import Mapping
+from abc import ABC, abstractmethod
 from copy import deepcopy
-from itertools import starmap
 from typing import Any, NamedTuple
 
-from tpet.control.detector import CHECK_SECONDS, Detector, Vehicles
 from tpet.control.entities import MEMORY_SIZE
 from tpet.control.facts import observe
 from tpet.control.fallback import Fallback
-from tpet.control.flatten import FlatLayout, gap_lanes, possible_lights
+from tpet.control.flatten import FlatLayout, possible_lights
 from tpet.control.guard import choose_phases, show_lights, watch_reds
-from tpet.control.health import SignalHealth
-from tpet.control.layout import Layout, Signal
+from tpet.control.layout import Layout
 from tpet.control.plain_view import PlainTables
 from tpet.control.records import Reading
 from tpet.control.scoring import Scorer
 from tpet.control.vocabulary import JUNCTION_FACTS, PHASE_FACTS, Fact
 from tpet.control.wiring import named_lanes
-
-USUAL_QUIET_LIMIT = 900
 
 
 class Decision(NamedTuple):
@@ -30,13 +25,13 @@ class Decision(NamedTuple):
     seen: Any  # the junction as the policy saw it, if the policy was asked
 
 
-class Runtime:
+class Runtime(ABC):
     """Controls every signal of a layout, and carries on when a detector or the policy fails.
 
     `faults` says which signals have something wrong, and what.
     """
 
-    def __init__(self, layout: Layout, scorer: Scorer, quiet_limits: Mapping[str, int]) -> None:
+    def __init__(self, layout: Layout, scorer: Scorer) -> None:
         flat = FlatLayout(layout)
         self.layout, self.time = layout, 0
         self.faults: dict[str, str] = {}
@@ -47,41 +42,37 @@ class Runtime:
         self._scores = [0.0] * len(self._guard.phases)
         self._decisions: dict[int, Decision] = {}
         self._lights: dict[str, str] = {}
-        needs = [lanes_needed(layout, signal) for signal in layout.signals]
-        links = [link for signal in layout.signals for link in signal.links]
-        crossings = {lane for link in links if link.turn == "crossing" for lane in link.lanes}
-        self._detectors = {
-            lane: Detector(
-                layout.lanes[lane],
-                is_crossing=lane in crossings,
-                quiet_limit=quiet_limits.get(layout.lanes[lane].id, USUAL_QUIET_LIMIT),
-            )
-            for lane in sorted(set().union(*needs))
-        }
-        self._needs = [[self._detectors[lane] for lane in sorted(lanes)] for lanes in needs]
-        self._health = {
-            number: SignalHealth(signal, state.first_link, layout, self._detectors)
-            for number, (signal, state) in enumerate(zip(layout.signals, self._guard.signals))
-            if signal.greens
-        }
+        self._controlled = [n for n, signal in enumerate(layout.signals) if signal.greens]
         self._halted = [0] * len(layout.lanes)
         self._policy_errors: dict[int, str | None] = {}
         self._fallbacks: dict[int, Fallback] = {}
-
-    @property
-    def lanes(self) -> dict[str, float]:
-        """The lanes that `step` needs, even when they are empty, with their lengths."""
-        return {detector.name: detector.length for detector in self._detectors.values()}
 
     def all_lights(self) -> dict[str, list[str]]:
         """Return every set of lights that each signal can be told to show."""
         found = {signal.id: list(possible_lights(signal)) for signal in self.layout.signals}
         return {name: lights for name, lights in found.items() if lights}
 
-    def step(self, lanes: Mapping[str, Vehicles] | None) -> dict[str, str]:
-        """Take this second's readings, and return the lights to show until the next."""
+    @abstractmethod
+    def _sense(self, given: Any, deciding: bool) -> None:
+        """Take in this second's reports, and fill `_halted`."""
+
+    @abstractmethod
+    def _readings(self) -> list[Reading]:
+        """Return every lane's vehicles, and mark each lane's slice in the senses."""
+
+    @abstractmethod
+    def _blindness(self, number: int) -> str | None:
+        """Return why a signal sees too little to follow its policy, if it does."""
+
+    @abstractmethod
+    def _failed_detectors(self, number: int) -> list[str]: ...
+
+    def _holds_green(self, number: int) -> bool:
+        return False
+
+    def _step(self, given: Any) -> dict[str, str]:
         deciding = self.time % self.layout.interval == 0
-        self._sense(lanes, deciding)
+        self._sense(given, deciding)
         if self.time:
             watch_reds(self._guard, self._halted)
         if deciding:
@@ -92,8 +83,6 @@ class Runtime:
         if show_lights(self._guard, self.time):
             shown = zip(self.layout.signals, self._guard.signals)
             self._lights = {s.id: self._texts[at.lights] for s, at in shown if s.greens or s.plan}
-            for number, health in self._health.items():
-                health.show(self._lights[self.layout.signals[number].id], self.time)
         self.time += 1
         return self._lights.copy()
 
@@ -131,43 +120,12 @@ class Runtime:
             state.first_phase : state.end_phase
         ]
 
-    def _sense(self, lanes: Any, deciding: bool) -> None:
-        now, detectors = self.time, self._detectors
-        checking = now % CHECK_SECONDS == 0
-        in_full = deciding or checking
-        for detector in detectors.values():
-            try:
-                detector.read(lanes[detector.name], now, in_full)
-            except Exception:  # noqa: BLE001 - no detector's failure may stop the lights
-                detector.fail(now)
-        for health in self._health.values():
-            health.count(now)
-        if checking:
-            for health in self._health.values():
-                health.check(now)
-            for detector in detectors.values():
-                detector.check(now)
-        for health in self._health.values():
-            health.stand_in()
-        for lane, detector in detectors.items():
-            self._halted[lane] = detector.halted
-
-    def _readings(self) -> list[Reading]:
-        readings: list[Reading] = []
-        for lane, detector in self._detectors.items():
-            state = self._senses.lanes[lane]
-            state.first_reading = len(readings)
-            if detector.rows:
-                readings += starmap(Reading, detector.rows)
-            state.end_reading = len(readings)
-        return readings
-
     def _decide(self) -> None:
         guard = self._guard
         readings = self._readings()
         observe(guard, self._senses, readings, self.time)
         deciding = [(n, state) for n, state in enumerate(guard.signals) if state.deciding]
-        for number in self._health:
+        for number in self._controlled:
             self._score_or_fall_back(number, readings)
         choose_phases(guard, self._scores)
         for fallback in self._fallbacks.values():
@@ -186,29 +144,20 @@ class Runtime:
     def _score_or_fall_back(self, number: int, readings: list[Reading]) -> None:
         """Have a signal's phases scored, or put it on its own plan. Either way, name its faults."""
         signal, state = self.layout.signals[number], self._guard.signals[number]
-        health, detectors = self._health[number], self._needs[number]
-        unread = next((detector.name for detector in detectors if detector.unread), None)
-        reason = None
-        if unread is not None:
-            reason = f"missing or impossible readings on {unread}"
-        elif health.is_blind(self.time):
-            reason = "no approach reports any traffic"
-        else:
+        if not (reason := self._blindness(number)):
             if state.deciding:
                 self._policy_errors[number] = self._ask_policy(number, readings)
             reason = self._policy_errors.get(number)
         if reason is None:
             self._fallbacks.pop(number, None)
-            if health.holds_green(self.time) and self._guard.phases[state.current].legal:
+            if self._holds_green(number) and self._guard.phases[state.current].legal:
                 for phase in range(state.first_phase, state.end_phase):
                     self._guard.phases[phase].legal = phase == state.current
         else:
             state.deciding = False
             if number not in self._fallbacks:
                 self._fallbacks[number] = Fallback(self._guard, state, signal.cycle)
-        faults = [reason] if reason else []
-        faults += [f"stuck detector on {each.name}" for each in detectors if each.stuck]
-        faults += [f"silent detector on {name}" for name in health.silent_lanes()]
+        faults = ([reason] if reason else []) + self._failed_detectors(number)
         if faults:
             self.faults[signal.id] = "; ".join(faults)
         else:
@@ -227,12 +176,6 @@ class Runtime:
         except Exception as error:  # noqa: BLE001 - no error in a policy may stop the lights
             return f"the policy failed: {error!r}"
         return None
-
-
-def lanes_needed(layout: Layout, signal: Signal) -> set[int]:
-    near = {lane for link in signal.links for lane in (*link.lanes, *link.exits)}
-    inside = {lane for link in range(len(signal.links)) for lane in gap_lanes(signal, link)}
-    return near | inside | {feeder.lane for lane in near for feeder in layout.lanes[lane].feeders}
 
 
 def in_words(record: object, declared: dict[str, Fact]) -> dict[str, float | str | bool]:

@@ -109,7 +109,7 @@ def add_vehicles(
             row = view.vehicles[place]
             row.distance, row.speed, row.wait = distance, reading.speed, float(reading.wait)
             row.arrival = free_arrival(senses.thresholds, lane, distance, reading.speed)
-            row.share, row.kind = source.share, float(reading.kind)
+            row.share, row.kind = source.share * reading.share, float(reading.kind)
             row.can_stop = can_stop(senses.thresholds, distance, reading.speed)
             end += 1
     view.filled[0].vehicles = end
@@ -153,9 +153,9 @@ def gather_sent(
         ):
             break
         group = 2 * int(arrival / GROUP_SECONDS)
-        view.groups[group] += sender.share
-        view.groups[group + 1] += sender.share * arrival
-        line_free = crossing + model.headway
+        view.groups[group] += sender.share * reading.share
+        view.groups[group + 1] += sender.share * reading.share * arrival
+        line_free = crossing + model.headway * reading.share
 
 
 def add_expected(view: View, speed: float) -> float:

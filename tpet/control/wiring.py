@@ -102,7 +102,7 @@ def named_lanes(
     return [{"id": layout.lanes[number].id} | lane for number, lane in zip(numbers, lanes)]
 
 
-def _senders_by_exit(layout: Layout) -> dict[int, list[Sender]]:
+def senders_by_exit(layout: Layout) -> dict[int, list[Sender]]:
     found = defaultdict(list)
     firsts = accumulate((len(signal.links) for signal in layout.signals), initial=0)
     for number, (signal, first) in enumerate(zip(layout.signals, firsts)):
@@ -141,7 +141,7 @@ def _outlets(
             )
 
 
-def _arriving(layout: Layout, lane: int, by_exit: dict[int, list[Sender]]) -> list[Sender]:
+def arriving(layout: Layout, lane: int, by_exit: dict[int, list[Sender]]) -> list[Sender]:
     return [
         Sender(s.signal, s.link, s.lane, s.share * feeder.share, s.distance + feeder.offset)
         for feeder in (Feeder(lane, 0.0, 1.0), *layout.lanes[lane].feeders)
@@ -153,7 +153,7 @@ def _adjacency(layout: Layout, by_exit: dict[int, list[Sender]]) -> list[dict[in
     found: list[dict[int, Adjacent]] = [{} for _ in layout.signals]
     for number, signal in enumerate(layout.signals):
         for lane in {lane for link in signal.links for lane in link.lanes} if signal.greens else ():
-            for sender in _arriving(layout, lane, by_exit):
+            for sender in arriving(layout, lane, by_exit):
                 other = sender.signal
                 if other != number and layout.signals[other].greens:
                     here = found[number].setdefault(other, Adjacent(other, sender.distance))
@@ -166,7 +166,7 @@ def _adjacency(layout: Layout, by_exit: dict[int, list[Sender]]) -> list[dict[in
 def wire_up(layout: Layout, *, in_detail: bool = True) -> Wiring:
     """Leave out the detail for a policy that reads no lanes and no neighbours."""
     wiring: Any = Wiring([], [], [], [], [], [], [])
-    by_exit = _senders_by_exit(layout) if in_detail else {}
+    by_exit = senders_by_exit(layout) if in_detail else {}
     adjacency = _adjacency(layout, by_exit) if in_detail else [{} for _ in layout.signals]
     for number, (signal, adjacent) in enumerate(zip(layout.signals, adjacency)):
         lanes, approaches = _switched_lanes(signal) if in_detail else {}, []
@@ -182,7 +182,7 @@ def wire_up(layout: Layout, *, in_detail: bool = True) -> Wiring:
                 for place, green in enumerate(signal.greens)
                 if any(green.lights[link] in GREEN_LETTERS for link in links)
             ]
-            senders = [s for s in _arriving(layout, lane, by_exit) if s.signal != number]
+            senders = [s for s in arriving(layout, lane, by_exit) if s.signal != number]
             approaches.append(
                 SwitchedLane(
                     lane,

@@ -1,6 +1,6 @@
 """The Controller protocol, and the controllers that need no model."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -11,7 +11,7 @@ from tpet.episode.scorer import ConfinedScorer
 from tpet.episode.settings import EpisodeSettings
 from tpet.policy.check import Policy
 from tpet.scenario.retiming import Retiming
-from tpet.scenario.settings import Mode, Rules
+from tpet.scenario.settings import Faults, Mode, Rules
 
 
 class Controller(Protocol):
@@ -45,9 +45,14 @@ def is_guarded(controller: Controller) -> bool:
 
 
 def own_rules(controller: Controller) -> Rules | None:
-    """Return the rules that it was evolved or trained under, if it knows them."""
+    """Return the rules that it was evolved or trained under, if it knows them.
+
+    It needs its kind of sensing, but the faults were part of its trial.
+    """
     made_under = getattr(controller, "made_under", None)
-    return made_under.rules if isinstance(made_under, EpisodeSettings) else None
+    if not isinstance(made_under, EpisodeSettings):
+        return None
+    return replace(made_under.rules, faults=Faults())
 
 
 @dataclass(frozen=True)

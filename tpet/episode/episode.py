@@ -13,6 +13,7 @@ from tpet.episode.metrics import Metrics
 from tpet.episode.observation import Observation
 from tpet.errors import PolicyError
 from tpet.sim.jit import working_clock
+from tpet.sim.sensing.simulator import truth_of
 from tpet.sim.simulator import Forkable, Simulator, Stops
 
 SAMPLE_SECONDS = 30
@@ -112,7 +113,7 @@ class Episode:
             yield fork
 
     def metrics(self) -> Metrics:
-        found = measure(self.simulator, self._stops or [self.simulator.stops()])
+        found = measure(truth_of(self.simulator), self._stops or [self.simulator.stops()])
         if self._auditor:
             audit, longest_red = self._auditor.outcome()
             found = replace(found, audit=audit, max_red=longest_red)

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from contextlib import closing, nullcontext
 from functools import partial
 from itertools import repeat
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
+
+import numpy as np
 
 from tpet.audit.auditor import Auditor
 from tpet.audit.rulebook import Rulebook, plans_of
@@ -22,6 +24,7 @@ from tpet.scenario.retiming import Retiming
 from tpet.scenario.settings import Mode, Rules
 from tpet.sim.backends import choose_backend, open_simulator
 from tpet.sim.compiled_control import Control
+from tpet.sim.sensing.simulator import SensedSimulator
 from tpet.sim.simulator import Simulator
 
 
@@ -41,6 +44,14 @@ def check_has_choices(scenario: str, layout: Layout) -> None:
         )
 
 
+def check_faults(rules: Rules) -> None:
+    failed = rules.faults.stuck + rules.faults.dead
+    if failed and rules.sensing != "loops":
+        raise InputError("--stuck and --dead are faults of loops, so they need --sensing loops.")
+    if failed > 1:
+        raise InputError("--stuck and --dead are shares of the loops, and add up to more than 1.")
+
+
 class Evaluator:
     """Each worker receives it once."""
 
@@ -48,6 +59,7 @@ class Evaluator:
         self, scenarios: Sequence[Scenario], rules: Rules, backend: str | Sequence[str] | None
     ) -> None:
         """Give one backend for all the scenarios, one for each, or None for their defaults."""
+        check_faults(rules)
         self.scenarios, self.rules = list(scenarios), rules
         asked = repeat(backend) if isinstance(backend, str | None) else backend
         self.backends = list(map(choose_backend, scenarios, asked))
@@ -95,11 +107,14 @@ class Evaluator:
 
     def simulator(self, traffic: Traffic, mode: Mode | Retiming = "guarded") -> Simulator:
         """Start a simulation, which the caller must close."""
-        number = traffic.scenario
-        control = self.control(number, mode)
-        return open_simulator(
-            self.scenarios[number], self.backends[number], control, traffic.sample
-        )
+        number, sample = traffic
+        scenario, control = self.scenarios[number], self.control(number, mode)
+        truth = open_simulator(scenario, self.backends[number], control, sample)
+        if self.rules.sees_truth or not control.phase_counts.any():
+            return truth
+        seeds = scenario.conditions.traffic_seed or 0, 0 if sample is None else sample + 1
+        random = np.random.default_rng(seeds)
+        return cast(Simulator, SensedSimulator(truth, self.rules.faults, random))
 
 
 def play(

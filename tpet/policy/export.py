@@ -10,13 +10,13 @@ import tokenize
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
+from typing import NamedTuple
 
 from tpet.control.layout import Layout
 from tpet.policy.allowed import BUILTINS
 from tpet.policy.check import Policy
 from tpet.syntax import parse
 
-RUNTIME = "tpet.control.runtime"
 EXPORT_MARK = "A signal controller, exported by TPET."
 POLICY_START = "def load_policy():\n    # The policy has this scope to itself.\n"
 POLICY_END = "  # end of the policy\n"
@@ -24,14 +24,29 @@ INDENT = "    "
 
 ENTRY_IMPORTS = "from types import FunctionType"
 ENTRY = '''
-class Controller(Runtime):
-    """Call `step` once a second with every lane's vehicles. It returns each signal's lights."""
+class Controller({base}):
+    """Call `step` once a second with {given}. It returns each signal's lights."""
 
     def __init__(self):
         # The policy sees none of this file's names, and only the built-ins it was scored with.
         functions = FunctionType(load_policy.__code__, policy_globals(POLICY_BUILTINS))()
-        super().__init__(LAYOUT, Scorer(functions, FACTS_READ, OWN_FACTS), QUIET_LIMITS)
+        super().__init__(LAYOUT, Scorer(functions, FACTS_READ, OWN_FACTS){more})
 '''
+
+
+class Flavour(NamedTuple):
+    """What the controller is built on, for one kind of sensing."""
+
+    module: str
+    base: str
+    given: str
+    more: str = ""
+
+
+ON_VEHICLES = Flavour(
+    "tpet.control.vehicle_runtime", "VehicleRuntime", "every lane's vehicles", ", QUIET_LIMITS"
+)
+ON_LOOPS = Flavour("tpet.control.loop_runtime", "LoopRuntime", "every loop's report")
 
 
 def embedded_policy(text: str) -> str | None:
@@ -64,10 +79,10 @@ def _with_dependencies(module: str, found: dict[str, str]) -> dict[str, str]:
 
 
 @cache
-def _runtime() -> tuple[str, str]:
+def _runtime(module: str) -> tuple[str, str]:
     """Return the control package's imports and its code, as one module."""
     imports, parts = _imports(parse(ENTRY_IMPORTS)), []
-    for text in _with_dependencies(RUNTIME, {}).values():
+    for text in _with_dependencies(module, {}).values():
         tree = parse(text)
         imports += _imports(tree)
         about = textwrap.indent(ast.get_docstring(tree) or "", "# ")
@@ -96,7 +111,7 @@ def _merged(imports: list[ast.Import | ast.ImportFrom]) -> str:
 
 def _layout_text(layout: Layout) -> str:
     def field(name: str, value: object) -> str:
-        if name in ("lanes", "signals") and isinstance(value, tuple):
+        if name in ("lanes", "signals", "loops") and value and isinstance(value, tuple):
             return (
                 f"    {name}=(\n" + "".join(f"        {item!a},\n" for item in value) + "    ),\n"
             )
@@ -116,7 +131,12 @@ def export_source(
     header: Sequence[str],
     quiet_limits: Mapping[str, int] | None = None,
 ) -> str:
-    imports, runtime = _runtime()
+    flavour = ON_LOOPS if layout.loops else ON_VEHICLES
+    imports, runtime = _runtime(flavour.module)
+    limits = [
+        "# Seconds that an approach may read empty at a red before it gets a trial green.",
+        f"QUIET_LIMITS = {dict(quiet_limits or {})!a}\n",
+    ]
     # Python counts a line's indentation from its last form feed.
     body = _shifted(policy.source, lambda line: INDENT + re.sub(r"^\s*\f", "", line))
     names = ["score", *(["remember"] if policy.remembers else [])]
@@ -134,8 +154,7 @@ def export_source(
             f"OWN_FACTS = {policy.own_facts!a}",
             f"POLICY_BUILTINS = {sorted(BUILTINS)!r}\n",
             _layout_text(layout),
-            "# Seconds that an approach may read empty at a red before it gets a trial green.",
-            f"QUIET_LIMITS = {dict(quiet_limits or {})!a}\n",
-            ENTRY,
+            *([] if layout.loops else limits),
+            ENTRY.format(**flavour._asdict()),
         ]
     )

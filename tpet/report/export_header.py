@@ -46,11 +46,19 @@ def sensing_lines(scenario: Scenario, layout: Layout) -> list[str]:
     reach = "their whole length" if unlimited else f"{layout.detector_range:g} m from their ends"
     turns = {link.turn for signal in layout.signals for link in signal.links}
     people = ["Anyone about to step onto a crossing is read at distance 0 on the crossing's lane."]
-    return [
-        f"Layout: {len(layout.signals)} signal(s) of {scenario.name}.",
+    vehicles = [
         "Sensing: once a second, each vehicle's id, metres to the lane's end and speed in m/s,",
         f"on the lanes in Controller().lanes, over {reach}.",
         *(people if "crossing" in turns else []),
         "Use: lights = controller.step({lane id: [(vehicle id, distance, speed), ...], ...})",
+    ]
+    loops = [
+        f"Sensing: once a second, the report of each of the {len(layout.loops)} loops in",
+        "Controller().loops: whether it is covered now, and how many vehicles came onto it.",
+        "Use: lights = controller.step({loop id: (present, count), ...})",
+    ]
+    return [
+        f"Layout: {len(layout.signals)} signal(s) of {scenario.name}.",
+        *(loops if layout.loops else vehicles),
         "Lights have one letter for each link: G green, g green but giving way, y yellow, r red.",
     ]

@@ -18,6 +18,7 @@ from tpet.episode.evaluator import Evaluator, Traffic, play
 from tpet.episode.movements import own_links
 from tpet.scenario.base import Drawing
 from tpet.scenario.streets import Streets
+from tpet.sim.sensing.simulator import truth_of
 from tpet.sim.simulator import Simulator
 
 SURVEY_SECONDS = 7  # out of step with the usual decision intervals, which would bias the counts
@@ -41,6 +42,7 @@ class Shot(NamedTuple):
 
 
 def _stopped_by_lane(simulator: Simulator) -> Any:
+    simulator = truth_of(simulator)
     readings = simulator.read()
     lanes = simulator.control.senses.lanes
     before = np.append(0, np.cumsum(readings["speed"] < STOPPED_SPEED))

@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from tpet.control.flatten import CALL_RANGE, least_max_red
-from tpet.control.layout import UNLIMITED, Feeder, Lane, Layout, Signal, Thresholds
+from tpet.control.layout import UNLIMITED, Feeder, Lane, Layout, Loop, Signal, Thresholds
 from tpet.errors import InputError, nearest
+from tpet.scenario.loops import place_loops
 from tpet.scenario.settings import Mode, Rules
 
 DEFAULT_REACH = 250.0  # how far an approach is followed upstream when no range is set
@@ -20,7 +21,12 @@ def is_controlled(name: str, rules: Rules) -> bool:
 
 
 def assemble_layout(
-    lanes: Sequence[Lane], signals: Sequence[Signal], upstream: Upstream, rules: Rules, mode: Mode
+    lanes: Sequence[Lane],
+    signals: Sequence[Signal],
+    upstream: Upstream,
+    rules: Rules,
+    mode: Mode,
+    own_loops: Sequence[Loop] = (),
 ) -> Layout:
     names = [signal.id for signal in signals]
     for name in *rules.only, *rules.signals:
@@ -39,15 +45,20 @@ def assemble_layout(
         else lane
         for number, lane in enumerate(lanes)
     ]
+    sight = rules.detector_range or float(UNLIMITED)
+    loops: tuple[Loop, ...] = ()
+    if rules.sensing == "loops":
+        loops = place_loops(followed, signals, upstream, own=own_loops, sight=sight)
     return Layout(
         lanes=tuple(followed),
         signals=tuple(signals),
         interval=rules.decision_interval,
         max_red=max([rules.longest_red, *(signal.max_red or 0 for signal in signals)]),
         keep_order=rules.keep_order,
-        detector_range=rules.detector_range or float(UNLIMITED),
+        detector_range=sight,
         thresholds=Thresholds(**rules.thresholds),
         notes=tuple(note for signal in signals for note in notes_on(signal, rules)),
+        loops=loops,
     )
 
 

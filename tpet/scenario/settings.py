@@ -13,6 +13,7 @@ from tpet.settings import (
     Natural,
     Positive,
     changed,
+    group,
     setting,
     settings_group,
 )
@@ -25,6 +26,7 @@ MAX_DURATION = 7 * 86_400
 INTERVALS = {"responsive": 5, "paper": 30}
 
 Seconds = Annotated[int, Interval(ge=1, le=86_400)]
+Share = Annotated[float, Interval(ge=0, le=1)]
 Intergreen = Annotated[float, Interval(ge=0, le=600)]
 GreenLimit = Annotated[
     Seconds | dict[Natural, Seconds],
@@ -57,6 +59,19 @@ class SignalRules:
     intergreens: IntergreenMatrix = field(default_factory=dict)
 
 
+@settings_group("Sensing")
+class Faults:
+    """They are drawn from the traffic's seed and its sample."""
+
+    misses: Share = setting(0.0, "The share of vehicles that a detector misses.")
+    position_error: Annotated[float, Interval(ge=0, le=50)] = setting(
+        0.0, "The standard deviation of a loop's or a vehicle's place, in metres."
+    )
+    latency: Annotated[int, Interval(ge=0, le=60)] = setting(0, "Seconds that reports are late.")
+    stuck: Share = setting(0.0, "The share of loops that stick on.")
+    dead: Share = setting(0.0, "The share of loops that stop reporting.")
+
+
 @settings_group("Timing")
 class Rules:
     protocol: Literal["responsive", "paper"] = setting("responsive", "The set of timing rules.")
@@ -77,6 +92,10 @@ class Rules:
         False, "Only hold, or move to the next phase.", flags=("--keep-order/--no-keep-order",)
     )
     only: tuple[str, ...] = setting((), "Control just this signal.", unset="all", metavar="SIGNAL")
+    sensing: Literal["vehicles", "loops"] = setting(
+        "vehicles", "What a controller is told: every vehicle, or only what loops report."
+    )
+    faults: Faults = group(Faults())
     detector_range: Positive | None = setting(
         None, "How many metres from a stop line the facts can see.", unset="no limit"
     )
@@ -92,6 +111,10 @@ class Rules:
     @property
     def longest_red(self) -> int:
         return self.max_red or (UNLIMITED if self.protocol == "paper" else DEFAULT_MAX_RED)
+
+    @property
+    def sees_truth(self) -> bool:
+        return self.sensing == "vehicles" and self.faults == Faults()
 
     def of_signal(self, name: str) -> SignalRules:
         return self.signals.get(name) or SignalRules()

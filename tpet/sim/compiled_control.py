@@ -3,7 +3,7 @@
 import copy
 import math
 import typing
-from collections.abc import Sequence
+from collections.abc import Callable, MutableSequence, Sequence
 from typing import Any, Self, cast
 
 import numpy as np
@@ -56,17 +56,17 @@ def _watch_reds(state: Guard, halted: Sequence[int]) -> None:
     guard.watch_reds(state, halted)
 
 
-def _packed(state: Any) -> Any:
+def packed(state: Any) -> Any:
     """Return a tuple of lists of records as the same tuple of arrays."""
     arrays = {
         name: as_array(typing.get_args(kind)[0], getattr(state, name))
         for name, kind in type(state).__annotations__.items()
-        if getattr(kind, "__origin__", None) is Sequence
+        if getattr(kind, "__origin__", None) in (Sequence, MutableSequence)
     }
     return state._replace(**arrays)
 
 
-def _copied(state: Any, *names: str) -> Any:
+def copied(state: Any, *names: str) -> Any:
     # Copying as bytes is many times faster than NumPy's field-by-field copy of records.
     return state._replace(**{name: copy_records(getattr(state, name)) for name in names})
 
@@ -86,12 +86,12 @@ class Control:
     def __init__(self, layout: Layout) -> None:
         flat = FlatLayout(layout)
         self.layout, self.lights_text = layout, flat.lights_text
-        self.guard: Any = _packed(flat.guard)
-        self.senses: Any = _packed(flat.senses)
+        self.guard: Any = packed(flat.guard)
+        self.senses: Any = packed(flat.senses)
         self.phase_counts = np.array([len(s.greens) for s in layout.signals], dtype=np.int64)
         self.phase_signals = np.repeat(np.arange(len(layout.signals)), self.phase_counts)
         self.first_phases = np.cumsum(self.phase_counts) - self.phase_counts
-        self._wirings: dict[bool, tuple[Any, Capacity]] = {}  # which its copies share
+        self._shared: dict[object, Any] = {}
         self._name_columns()
 
     def _name_columns(self) -> None:
@@ -104,17 +104,23 @@ class Control:
 
     def copy(self) -> Self:
         twin = copy.copy(self)
-        twin.guard = _copied(self.guard, "signals", "phases", "links")
-        twin.senses = _copied(self.senses, "lanes", "phase_facts", "junction_facts")
+        twin.guard = copied(self.guard, "signals", "phases", "links")
+        twin.senses = copied(self.senses, "lanes", "phase_facts", "junction_facts")
         twin._name_columns()
         return twin
 
+    def shared(self, key: object, make: Callable[[], Any]) -> Any:
+        """Work something out from the layout once, for this and all its copies."""
+        if key not in self._shared:
+            self._shared[key] = make()
+        return self._shared[key]
+
     def wiring(self, wanted: Wanted) -> tuple[Any, Capacity]:
-        in_detail = needs_detail(wanted)
-        if in_detail not in self._wirings:
-            wiring = wire_up(self.layout, in_detail=in_detail)
-            self._wirings[in_detail] = _packed(wiring), Capacity(self.layout, wiring)
-        return self._wirings[in_detail]
+        def wired() -> tuple[Any, Capacity]:
+            wiring = wire_up(self.layout, in_detail=needs_detail(wanted))
+            return packed(wiring), Capacity(self.layout, wiring)
+
+        return cast(tuple[Any, Capacity], self.shared(("wiring", needs_detail(wanted)), wired))
 
     def phases_of(self, signal: int) -> slice:
         first = int(self.first_phases[signal])
@@ -125,7 +131,7 @@ class Control:
 
     def restated(self, readings: Any, now: int, approach_range: float) -> Any:
         """Return a copy of the senses just observed, with the facts of every signal up to date."""
-        senses = _copied(self.senses, "lanes", "phase_facts", "junction_facts")
+        senses = copied(self.senses, "lanes", "phase_facts", "junction_facts")
         thresholds = senses.thresholds._replace(approach_range=float(approach_range))
         senses = senses._replace(thresholds=thresholds)
         _restate(self.guard, senses, readings, now)

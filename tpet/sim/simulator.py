@@ -22,6 +22,17 @@ class Visit:
     left: int  # NEVER while it is still there
 
 
+@dataclass(slots=True)
+class Sighting:
+    """A vehicle on the map, or with a negative number someone at a crossing."""
+
+    vehicle: int
+    lane: int  # NONE on anything that is not one of the layout's lanes
+    distance: float  # from its front to the lane's end
+    speed: float
+    length: float
+
+
 class Trips(NamedTuple):
     """One element for each vehicle that was due to leave before now."""
 
@@ -60,6 +71,9 @@ class Simulator(Protocol):
 
     def advance(self, seconds: int) -> None:
         """Each second: show the guard's lights, move the traffic, and let the guard see stops."""
+
+    def advance_and_sight(self) -> NDArray[np.void]:
+        """Advance by one second, and return the Sightings that loops work from."""
 
     def read(self) -> NDArray[np.void]:
         """Return the Readings of every lane, and mark each lane's slice in `control.senses`."""

@@ -9,7 +9,7 @@ import numpy as np
 from tpet.control.records import NONE, STOPPED_SPEED, Reading
 from tpet.sim.compiled_control import Control
 from tpet.sim.jit import as_array, dtype_of
-from tpet.sim.simulator import NEVER, Stops, Visit
+from tpet.sim.simulator import NEVER, Sighting, Stops, Visit
 
 
 @dataclass(slots=True)
@@ -67,12 +67,18 @@ class Tracker:
             self._visits.append(vehicle.visit)
 
     def read(self) -> Any:
-        rows = [(v.lane, v.distance, v.speed, v.wait, v.kind) for v in self.vehicles.values()]
+        rows = [(v.lane, v.distance, v.speed, v.wait, v.kind, 1.0) for v in self.vehicles.values()]
         rows = sorted(row for row in rows if row[0] != NONE)
         lanes, states = [row[0] for row in rows], self._control.senses.lanes
         states["first_reading"] = np.searchsorted(lanes, np.arange(len(states)), "left")
         states["end_reading"] = np.searchsorted(lanes, np.arange(len(states)), "right")
         return np.array([row[1:] for row in rows], dtype_of(Reading))
+
+    def sightings(self, lengths: Iterable[float]) -> Any:
+        """`lengths` follows the order of the last update."""
+        seen = zip(self.vehicles.items(), lengths)
+        rows = [(trip, v.lane, v.distance, v.speed, length) for (trip, v), length in seen]
+        return np.array(rows, dtype_of(Sighting))
 
     def standing_lanes(self) -> set[int]:
         return {vehicle.lane for vehicle in self.vehicles.values() if vehicle.wait} - {NONE}

@@ -34,7 +34,7 @@ def sumo_layout(scenario: "SumoScenario", rules: Rules, mode: Mode) -> Layout:
     signals = [_signal(program, rules, program in guarded) for program in scenario.programs]
     speed = scenario.weather.speed
     lanes = [lane._replace(speed=lane.speed * speed) for lane in scenario.network.lanes]
-    layout = assemble_layout(lanes, signals, scenario.network.upstream, rules, mode)
+    layout = assemble_layout(lanes, signals, scenario.network.upstream, rules, mode, scenario.loops)
     if mode != "actuated":
         return layout
     additional, actuated = Element("additional"), ActuatedLayout(*layout)

@@ -12,6 +12,7 @@ from tpet.scenario.sumo.config import DEFAULT_SEED, TRUE, fit_step_length, read_
 from tpet.scenario.sumo.demand import SumoDemand
 from tpet.scenario.sumo.departures import Period
 from tpet.scenario.sumo.documents import seconds
+from tpet.scenario.sumo.loops import read_loops
 from tpet.scenario.sumo.network import SumoNetwork
 from tpet.scenario.sumo.programs import read_programs
 from tpet.scenario.sumo.scenario import SumoScenario, in_users_names
@@ -77,6 +78,7 @@ def _scenario(
         origins=bundle.origins,
         network=network,
         programs=programs,
+        loops=tuple(read_loops(documents.values(), network.lanes)),
         demand=demand,
         type_mixes=frozenset(type_mixes(list(bundle.documents.values()))),
         notes=notes + adjustments + demand.notes,

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tpet.control.layout import Layout
+from tpet.control.layout import Layout, Loop
 from tpet.errors import InputError
 from tpet.scenario.base import Drawing
 from tpet.scenario.settings import Conditions, Mode, Rules
@@ -57,6 +57,7 @@ class SumoScenario:
     origins: dict[str, str]  # the path that each file was read from
     network: SumoNetwork
     programs: list[Program]
+    loops: tuple[Loop, ...]
     demand: SumoDemand
     type_mixes: frozenset[str]  # the ids of its distributions of vehicle types
     notes: list[str]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from tpet.control.records import NONE, LaneState, Reading
 from tpet.sim.builtin.state import World
 from tpet.sim.jit import compiled, inlined
+from tpet.sim.simulator import Sighting
 
 
 @inlined
@@ -33,9 +34,23 @@ def read_lanes(world: World, lanes: Sequence[LaneState], readings: Sequence[Read
             vehicle, reading = world.vehicles[slot], readings[count]
             reading.distance, reading.speed = lane.length - vehicle.position, vehicle.speed
             reading.wait = 0 if vehicle.stopped_since == NONE else now - vehicle.stopped_since
+            reading.share = 1.0
             sort_last(readings, lane.first_reading, count)
             count, slot = count + 1, vehicle.behind
         lane.end_reading = count
+
+
+@compiled
+def sight(world: World, sightings: Sequence[Sighting]) -> int:
+    count = 0
+    for slot in range(world.tally[0].slots):
+        vehicle, seen = world.vehicles[slot], sightings[count]
+        if vehicle.segment != NONE:
+            seen.vehicle, seen.lane = vehicle.trip, NONE if vehicle.on_link else vehicle.segment
+            seen.distance = vehicle.segment_length - vehicle.position
+            seen.speed, seen.length = vehicle.speed, vehicle.length
+            count += 1
+    return count
 
 
 @compiled

@@ -17,7 +17,7 @@ from tpet.sim.compiled_control import Control, copy_records
 from tpet.sim.jit import as_array, dtype_of, zeros
 from tpet.sim.journal import UNSEEN, JournalEntry
 from tpet.sim.shapes import Shapes
-from tpet.sim.simulator import NEVER, Positions, Stops, Trips, Visit
+from tpet.sim.simulator import NEVER, Positions, Sighting, Stops, Trips, Visit
 from tpet.sim.traces import Halt, Mark, Traces
 
 
@@ -116,6 +116,11 @@ class BuiltinSimulator:
             self._make_room_for_halts(seconds)
         step.advance(self.world, self.control.guard, seconds)
         self.time += seconds
+
+    def advance_and_sight(self) -> Any:
+        self.advance(1)
+        sightings: Any = np.empty(len(self.world.vehicles), dtype_of(Sighting))
+        return sightings[: queries.sight(self.world, sightings)]
 
     def read(self) -> Any:
         queries.read_lanes(self.world, self.control.senses.lanes, self._readings)

@@ -1,6 +1,7 @@
 """Real CityFlow as a Simulator."""
 
 import importlib.util
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -81,6 +82,17 @@ class CityFlowSimulator:
                 self._junctions, self._lights, before, self._shown
             )
             if new != old
+        ]
+
+    def advance_and_sight(self) -> Any:
+        self.advance(1)
+        return self._tracker.sightings(self._lengths[self._trips].tolist())
+
+    @cached_property
+    def _lengths(self) -> Any:
+        demand = self._demand
+        return np.array([kind.length for kind in demand.kinds])[
+            demand.trips["kind"][demand.is_valid()]
         ]
 
     def read(self) -> Any:

@@ -91,6 +91,10 @@ class Served:
         self.simulation.advance(seconds)
         return tuple(self.simulation.stops()), self.read() if then_read else None
 
+    def advance_and_sight(self) -> tuple[tuple[float, ...], bytes]:
+        self.simulation.advance(1)
+        return tuple(self.simulation.stops()), bytes(self.simulation.sightings().view(np.uint8))
+
     def read(self) -> bytes:
         return bytes(self.simulation.read().view(np.uint8))
 

@@ -42,6 +42,12 @@ class VehicleKinds(dict[str, int]):
         return self[name]
 
 
+class VehicleLengths(dict[str, float]):
+    def __missing__(self, name: str) -> float:
+        self[name] = libsumo.vehicle.getLength(name)
+        return self[name]
+
+
 class Simulation:
     """Loads the episode's files from the current folder."""
 
@@ -59,7 +65,7 @@ class Simulation:
         self._lanes = {lane.id: number for number, lane in enumerate(network.lanes)}
         self._tracker = Tracker(control, [approached.get(n, NONE) for n in self._lanes.values()])
         self._crossings, self._people = network.crossings, Numbering()
-        self._kinds = VehicleKinds()
+        self._kinds, self._lengths = VehicleKinds(), VehicleLengths()
         self._on_road: list[str] = []
         self._journal: PolledJournal | None = None
         self._tracer: Tracer | None = None
@@ -108,13 +114,21 @@ class Simulation:
                 self._kerb_seconds += speed < STOPPED_SPEED
                 yield -1 - self._people[name], lane, 0.0, speed
 
-    def read(self) -> Any:
+    def _locate(self) -> None:
         lanes = self.control.layout.lanes
         # The tracker keeps its vehicles in the order of their sightings.
         for name, vehicle in zip(self._on_road, self._tracker.vehicles.values()):
             if vehicle.lane != NONE:
                 vehicle.distance = lanes[vehicle.lane].length - position_of(name)
                 vehicle.kind = self._kinds[name]
+
+    def sightings(self) -> Any:
+        self._locate()
+        lengths = map(self._lengths.__getitem__, self._on_road)
+        return self._tracker.sightings(chain(lengths, repeat(0.0)))
+
+    def read(self) -> Any:
+        self._locate()
         for person in islice(self._tracker.vehicles.values(), len(self._on_road), None):
             person.kind = KIND_NUMBERS["pedestrian"]
         self._lights.hide_unguarded()

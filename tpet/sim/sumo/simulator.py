@@ -20,7 +20,7 @@ from tpet.scenario.sumo.scenario import SumoScenario, in_users_names
 from tpet.scenario.sumo.tools import unused_folder
 from tpet.sim.compiled_control import Control
 from tpet.sim.jit import dtype_of
-from tpet.sim.simulator import Positions, Stops, Trips
+from tpet.sim.simulator import Positions, Sighting, Stops, Trips
 from tpet.sim.sumo.launching import start_episode_process
 from tpet.sim.sumo.wire import ControlState, EpisodeSetup, Pipes, pipes_on, send
 from tpet.sim.traces import Traces
@@ -90,6 +90,11 @@ class SumoSimulator:
         is_decision_due = (self.time + seconds) % self.control.layout.interval == 0
         stops, self._readings = self._call("advance", seconds, is_decision_due)
         self._stops = Stops(*stops)
+
+    def advance_and_sight(self) -> Any:
+        stops, sightings = self._call("advance_and_sight")
+        self._stops, self._readings = Stops(*stops), None
+        return np.frombuffer(bytearray(sightings), dtype_of(Sighting))
 
     def read(self) -> Any:
         readings = self._call("read") if self._readings is None else self._readings

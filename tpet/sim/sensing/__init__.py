@@ -1,0 +1,1 @@
+"""Between a simulator and a controller: loops, and the faults of any detector."""
