@@ -40,6 +40,10 @@ THRESHOLD_USES = {
     "Reach of `approaching`, in m": ("approach_range",),
     "The driving behind the crossing times, in m/s² and s": ("acceleration", "braking", "headway"),
     "Road taken by a stopped vehicle, in m": ("spacing",),
+    "`junction.headway`, in s. A CityFlow scenario's default comes from its vehicles, and weather "
+    "changes it": ("saturation_headway",),
+    "`vehicle.can_stop` allows for this many more seconds of travel. On SUMO, which brakes before "
+    "it moves, the default is half a step unless the step method is ballistic": ("braking_lead",),
 }  # fmt: skip
 PLAIN_TYPES = {
     NoneType: "None",

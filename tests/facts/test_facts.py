@@ -116,3 +116,12 @@ def test_facts_stay_consistent_through_an_episode(protocol):
 
     play(evaluator, controller_named("max-pressure"), Traffic(0, 7), observers=[AtDecisions(check)])
     assert max(most_incoming) > 0
+
+
+def test_the_saturation_headway_is_that_of_the_scenarios_vehicles():
+    def headway(scenario, **thresholds):
+        return scenario.layout(Rules(thresholds=thresholds)).thresholds.saturation_headway
+
+    assert headway(SINGLE) == 2.45  # a gap of 2 s, and 5 m at 11.11 m/s
+    assert headway(tpet.load_scenario("single", weather="snowy")) > 2.6
+    assert headway(SINGLE, saturation_headway=3) == 3

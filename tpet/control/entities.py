@@ -123,6 +123,7 @@ class JunctionRow:
     signal: float = 0.0  # and among the memories
     time: float = fact("Since the episode began.", "s")
     interval: float = fact("Between decisions, while a green is held.", "s")
+    headway: float = fact("Between vehicles that leave a long queue on one lane.", "s")
     current: float = whole("The index of the phase that is green.")
     phases: float = several("phase", "Its phases.", raw=True)
     lanes: float = several("lane", "The lanes whose lights it switches.")

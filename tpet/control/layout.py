@@ -40,6 +40,8 @@ class Thresholds(NamedTuple):
     braking: float = 4.5
     headway: float = 2.3
     spacing: float = 7.5
+    saturation_headway: float = 1.9  # the Highway Capacity Manual's 1,900 vehicles an hour
+    braking_lead: float = 0.0
 
 
 class Feeder(NamedTuple):

@@ -110,7 +110,8 @@ def add_vehicles(
             row.distance, row.speed, row.wait = distance, reading.speed, float(reading.wait)
             row.arrival = free_arrival(senses.thresholds, lane, distance, reading.speed)
             row.share, row.kind = source.share * reading.share, float(reading.kind)
-            row.can_stop = can_stop(senses.thresholds, distance, reading.speed)
+            room = distance + senses.thresholds.braking_lead * reading.speed
+            row.can_stop = can_stop(senses.thresholds, room, reading.speed)
             end += 1
     view.filled[0].vehicles = end
     return span(first, end)
@@ -313,6 +314,7 @@ def add_junctions(
         row.source = row.signal = float(number)
         row.time = float(now)
         row.interval = float(guard.timing.interval)
+        row.headway = senses.thresholds.saturation_headway
         row.current = float(signal.current - signal.first_phase)
         row.phases, row.lanes = described.phases, described.lanes
         if view.wanted.neighbours:

@@ -27,7 +27,10 @@ def assemble_layout(
     rules: Rules,
     mode: Mode,
     own_loops: Sequence[Loop] = (),
+    *,
+    driving: Thresholds,
 ) -> Layout:
+    """`driving` has the defaults that suit the scenario's vehicles. The user's own win."""
     names = [signal.id for signal in signals]
     for name in *rules.only, *rules.signals:
         if name not in names:
@@ -56,7 +59,7 @@ def assemble_layout(
         max_red=max([rules.longest_red, *(signal.max_red or 0 for signal in signals)]),
         keep_order=rules.keep_order,
         detector_range=sight,
-        thresholds=Thresholds(**rules.thresholds),
+        thresholds=driving._replace(**rules.thresholds),
         notes=tuple(note for signal in signals for note in notes_on(signal, rules)),
         loops=loops,
     )

@@ -60,6 +60,12 @@ class Demand:
         of_trips: NDArray[np.bool_] = valid[self.trips["route"]]
         return of_trips
 
+    @cached_property
+    def saturation_headway(self) -> float:
+        """Return the mean seconds from front to front of vehicles that follow at top speed."""
+        each = np.array([kind.headway + kind.length / kind.max_speed for kind in self.kinds])
+        return round(float(each[self.trips["kind"]].mean()), 2)
+
     def invalid_trips(self) -> int:
         return len(self.trips) - int(self.is_valid().sum())
 

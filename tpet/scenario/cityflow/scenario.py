@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from tpet.control.layout import Lane, Layout, Link, Signal, Stage
+from tpet.control.layout import Lane, Layout, Link, Signal, Stage, Thresholds
 from tpet.errors import InputError
 from tpet.files import parse_json, validate, without_collecting
 from tpet.scenario.base import Drawing
@@ -83,7 +83,8 @@ class CityFlowScenario:
         for signal in signals:
             if mode != "file-plan" and signal.id in rules.only and not signal.greens:
                 raise InputError(f"Signal {signal.id!r} has only one real green to choose from.")
-        return assemble_layout(lanes, signals, self._upstream(), rules, mode)
+        driving = Thresholds(saturation_headway=self.demand.saturation_headway)
+        return assemble_layout(lanes, signals, self._upstream(), rules, mode, driving=driving)
 
     def _signal(
         self, junction: Junction, rules: Rules, mode: Mode, known: dict[PlanCycle, Signal]

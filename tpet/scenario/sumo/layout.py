@@ -4,13 +4,14 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 from xml.etree.ElementTree import Element
 
-from tpet.control.layout import Layout, Signal
+from tpet.control.layout import Layout, Signal, Thresholds
 from tpet.errors import InputError
 from tpet.scenario.layouts import assemble_layout, is_controlled
 from tpet.scenario.plans.plan import long_clearances
 from tpet.scenario.plans.signals import about_signal, controlled
 from tpet.scenario.settings import Mode, Rules
-from tpet.scenario.sumo.documents import xml_bytes
+from tpet.scenario.sumo.config import TRUE
+from tpet.scenario.sumo.documents import seconds, xml_bytes
 from tpet.scenario.sumo.programs import Program
 
 if TYPE_CHECKING:
@@ -34,13 +35,24 @@ def sumo_layout(scenario: "SumoScenario", rules: Rules, mode: Mode) -> Layout:
     signals = [_signal(program, rules, program in guarded) for program in scenario.programs]
     speed = scenario.weather.speed
     lanes = [lane._replace(speed=lane.speed * speed) for lane in scenario.network.lanes]
-    layout = assemble_layout(lanes, signals, scenario.network.upstream, rules, mode, scenario.loops)
+    upstream, driving = scenario.network.upstream, _driving(scenario)
+    layout = assemble_layout(lanes, signals, upstream, rules, mode, scenario.loops, driving=driving)
     if mode != "actuated":
         return layout
     additional, actuated = Element("additional"), ActuatedLayout(*layout)
     additional.extend(p.actuated(rules, _signal(p, rules, guarded=True).greens) for p in chosen)
     actuated.programs = xml_bytes(additional)
     return actuated
+
+
+def _driving(scenario: "SumoScenario") -> Thresholds:
+    """Unless it is ballistic, SUMO slows a vehicle before it moves it, and so stops it sooner."""
+    options = scenario.adjusted_options
+    is_ballistic = options.get("step-method.ballistic", "").lower() in TRUE
+    return Thresholds(
+        saturation_headway=Thresholds().saturation_headway * scenario.weather.gaps,
+        braking_lead=0.0 if is_ballistic else seconds(options.get("step-length", "1")) / 2,
+    )
 
 
 def _signal(program: Program, rules: Rules, guarded: bool) -> Signal:
