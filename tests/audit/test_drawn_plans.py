@@ -4,11 +4,11 @@ import random
 from functools import cache
 from itertools import permutations
 
-import numpy as np
 import pytest
 from support.drawn_plans import write_network, write_scenario
 from support.exported import controller_for
-from support.stand_in_traffic import ExportedStandIn, StandInSimulator
+from support.hostile_scores import DURATION, ERRATIC, assert_clean, drive_guard
+from support.stand_in_traffic import ExportedStandIn
 
 from tpet.audit.auditor import Auditor
 from tpet.audit.rulebook import Rulebook, plans_of
@@ -19,20 +19,13 @@ from tpet.sim.compiled_control import Control
 
 JUNCTIONS = 18
 SEEDS = range(3)
-DURATION = 900
 RULES = [
     Rules(),
     Rules(interval=1, min_green=3, max_red=3000),  # with no hurry, any change may be chosen
     Rules(keep_order=True),
-    Rules(min_green=9, max_green=75, clearance=6),
+    Rules(skip_uncalled=True),
+    Rules(min_green=9, max_green=150, clearance=6),
 ]
-# It scores by a hash of the facts, so it switches erratically and still repeats.
-ERRATIC = """
-import math
-
-def score(phase, junction):
-    return math.sin(97 * phase.time_red + 13 * phase.queue + 7 * phase.index)
-"""
 
 
 @pytest.fixture(scope="module")
@@ -48,21 +41,6 @@ def drawn(tmp_path_factory):
     return draw
 
 
-def hostile_scores(control, chance, now):
-    """Each signal takes turns at five ways to misbehave."""
-    count = len(control.phase_signals)
-    current = np.arange(count) == control.guard.signals["current"][control.phase_signals]
-    noise = chance.random(count)
-    ways = [
-        noise,
-        np.where(current, -np.inf, noise),
-        np.where(current, np.inf, noise),
-        chance.choice([np.inf, -np.inf, np.nan, 0.0], count),
-        -control.senses.phase_facts["time_red"] - current,
-    ]
-    return np.choose((control.phase_signals + now // 300) % len(ways), ways)
-
-
 def signal_rules(signal, chance):
     numbers, links = [green.file_index for green in signal.greens], range(len(signal.links))
     apart = [
@@ -74,7 +52,7 @@ def signal_rules(signal, chance):
     jumps = [(a, b) for a, b in permutations(numbers, 2) if numbers[numbers.index(b) - 1] != a]
     stated = {
         "min_green": {chance.choice(numbers): chance.randint(2, 20)},
-        "max_green": {chance.choice(numbers): chance.randint(75, 90)},
+        "max_green": {chance.choice(numbers): chance.randint(150, 165)},
         "intergreens": {a: {b: chance.randint(2, 30) / 2} for a, b in chance.sample(apart, 4)},
         "forbidden": tuple(chance.sample(jumps, len(jumps) // 2)),
         "never_skip": (chance.choice(numbers),),
@@ -85,26 +63,6 @@ def signal_rules(signal, chance):
 def stated_rules(scenario, seed):
     chance, signals = random.Random(seed), scenario.layout(Rules()).signals
     return Rules(signals={signal.id: signal_rules(signal, chance) for signal in signals})
-
-
-def assert_clean(auditor, plans):
-    audit = auditor.outcome().audit
-    at_fault = dict.fromkeys(finding.signal for finding in audit.examples)
-    story = [*map(str, audit.examples), *(plans[name].xml() for name in at_fault)]
-    assert not audit.total, "\n".join(story)
-    assert not audit.unaudited_signals
-
-
-def drive_guard(scenario, rules, seed):
-    control, chance = Control(scenario.layout(rules)), np.random.default_rng(seed)
-    assert control.phase_counts.min() >= 2
-    simulator = StandInSimulator(control, seed)
-    auditor = Auditor(Rulebook(plans_of(scenario), rules, control.layout), simulator)
-    while (now := simulator.time) < DURATION:
-        control.observe(simulator.read(), now)
-        control.choose(hostile_scores(control, chance, now))
-        auditor.advance(control.layout.interval)
-    return auditor
 
 
 @pytest.mark.parametrize("seed", SEEDS)

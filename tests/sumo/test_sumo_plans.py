@@ -215,7 +215,7 @@ def test_a_stated_intergreen_lengthens_the_plans_own_change(program):
 
 def test_actuated_control_cuts_no_walk(program):
     read = program(f"{NS}rGrG:12 {NS}:6 {NS_END} {EW}:20 {EW_END}")
-    rows = read.actuated(Rules(), guarded(read).greens).findall("phase")
+    rows = read.actuated(Rules(), guarded(read)).findall("phase")
     assert [row.get("minDur") for row in rows] == ["12", None, None, None, "5", None, None]
 
 

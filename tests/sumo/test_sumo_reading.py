@@ -133,12 +133,6 @@ def test_a_program_with_one_green_is_left_to_sumo(config):
     assert any("fewer than two green" in warning for warning in scenario.warnings())
 
 
-def test_a_nema_program_is_left_to_sumo(config):
-    scenario = open_scenario(config("nema", end=100))
-    assert any("NEMA" in warning for warning in scenario.warnings())
-    assert run(scenario).finished > 0
-
-
 def test_letters_of_one_movement_share_it(config):
     layout = open_scenario(config()).layout(Rules())
     straight = [link for link in layout.signals[0].links if link.turn == "straight"]

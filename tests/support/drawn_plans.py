@@ -3,6 +3,7 @@
 import random
 from itertools import groupby
 from typing import NamedTuple
+from xml.etree.ElementTree import parse
 
 from tpet.scenario.sumo.tools import run_tool
 
@@ -53,13 +54,14 @@ def movements_of(net_file):
     import sumolib
 
     signals = {}
+    spans = {edge.get("id"): edge.get("crossingEdges") for edge in parse(net_file).iter("edge")}
     for signal in sumolib.net.readNet(
         str(net_file), withPedestrianConnections=True
     ).getTrafficLights():
         links = {}
         for start, end, link in signal.getConnections():
-            if spanned := end.getEdge().getCrossingEdges():
-                links[link] = Movement(spanned[0].getID()[-1], "walk")
+            if spanned := spans[end.getEdge().getID()]:
+                links[link] = Movement(spanned[-1], "walk")
             else:
                 turn = start.getConnection(end).getDirection()
                 links[link] = Movement(start.getEdge().getID()[-1], turn)

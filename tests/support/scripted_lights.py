@@ -32,7 +32,9 @@ class Scripted:
         self.shown = [lights for lights, seconds in parts for _ in range(int(seconds))]
         links = [SimpleNamespace(lanes=(lane,)) for lane in range(5)]
         greens = [SimpleNamespace(file_index=row) for row in greens]
-        signal = SimpleNamespace(id="c", links=links, greens=greens, max_red=own_max_red)
+        signal = SimpleNamespace(
+            id="c", links=links, greens=greens, max_red=own_max_red, ring_phases=()
+        )
         lanes = [SimpleNamespace(id=str(lane), feeders=()) for lane in range(5)]
         self.layout = SimpleNamespace(signals=[signal], lanes=lanes, max_red=180)
         self.time, self._stops = 0, stops

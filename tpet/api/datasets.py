@@ -92,7 +92,7 @@ def _backend_problems(scenario: Scenario, backend: str | None) -> list[str]:
 def _signal(signal: Signal) -> dict[str, Any]:
     greens = [
         {
-            "file_phase": green.file_index,
+            "file_phase": green.label,
             "lights": green.lights,
             "clearance": max(map(change_seconds, green.changes)),
             "min_green": green.min_green,
@@ -107,6 +107,18 @@ def _signal(signal: Signal) -> dict[str, Any]:
         "controlled": bool(greens),
         "max_red": signal.max_red if greens and signal.max_red != UNLIMITED else None,
         "greens": greens,
+        "ring_phases": [
+            {
+                "phase": phase.number,
+                "lights": phase.lights,
+                "side": phase.side + 1,
+                "min_green": phase.min_green,
+                "max_green": phase.max_green if phase.max_green < UNLIMITED else None,
+                "with_walk": phase.walk,
+                "recall": phase.recall,
+            }
+            for phase in signal.ring_phases
+        ],
     }
 
 

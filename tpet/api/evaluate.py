@@ -16,7 +16,7 @@ from tpet.episode.evaluator import Evaluator, Traffic, play_audited
 from tpet.episode.metrics import Metrics
 from tpet.episode.phase_times import PhaseResult
 from tpet.episode.recording import SignalChange, TripRow, phase_layout, phases_of, play_and_record
-from tpet.episode.study import MovementResult
+from tpet.episode.study import MainStreet, MovementResult, along_main_street
 from tpet.errors import InputError, PolicyError
 from tpet.pool.jobs import run_job
 from tpet.report.studies import results_csv
@@ -40,6 +40,11 @@ class Evaluation(Metrics):
     phases: tuple[PhaseResult, ...] = field(default=(), repr=False)
     fuel: float | None = None  # kilograms in all
     co2: float | None = None
+
+    @property
+    def main_street(self) -> MainStreet | None:
+        """With `by_movement`: stops and delay at each signal, straight along the main street."""
+        return along_main_street(self.movements)
 
 
 def evaluate(

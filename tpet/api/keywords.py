@@ -27,6 +27,7 @@ class RulesKeywords(FaultsKeywords, total=False):
     clearance: int | None
     max_red: int | None
     keep_order: bool
+    skip_uncalled: bool
     only: str | Iterable[str]
     sensing: Literal["vehicles", "loops"]
     detector_range: float | None
@@ -177,6 +178,7 @@ class ExportKeywords(TypedDict, total=False):
     clearance: int | None
     max_red: int | None
     keep_order: bool
+    skip_uncalled: bool
     only: str | Iterable[str]
     sensing: Literal["vehicles", "loops"]
     detector_range: float | None
@@ -278,6 +280,7 @@ class TrainKeywords(LearningKeywords, ModelKeywords, FaultsKeywords, total=False
     clearance: int | None
     max_red: int | None
     keep_order: bool
+    skip_uncalled: bool
     only: str | Iterable[str]
     sensing: Literal["vehicles", "loops"]
     detector_range: float | None

@@ -21,12 +21,14 @@ WORDING = {
     "{other} kept its own",
     Breach.HEAD_STARTS: "{other} had a head start of {got} s on {subject}, and needs {required} s",
     Breach.MINIMUM_GREENS: "{subject} had {got} s of green, and needs {required} s",
-    Breach.WALK_TIMES: "{subject}, a crossing, had {got} s of WALK, and needs {required} s",
+    Breach.WALK_TIMES: "{subject} had {got} s of WALK, and needs {required} s",
     Breach.LONGEST_RED: "{subject} kept someone waiting for {got} s, and may for {required} s",
     Breach.MAXIMUM_GREENS: "{subject} had {got} s of green, and may have {required} s once "
     "someone waits",
     Breach.FORBIDDEN_CHANGES: "{subject} followed {other}, which is forbidden",
     Breach.SKIPPED_PHASES: "{subject} followed {other}, past a phase that may not be skipped",
+    Breach.BARRIER_CROSSINGS: "{subject} began before {other}, across the barrier, had cleared",
+    Breach.MISSED_RECALLS: "{subject} is on recall, and missed its turn",
 }
 
 

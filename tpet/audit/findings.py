@@ -21,6 +21,8 @@ class Breach(IntEnum):
     MAXIMUM_GREENS = 8
     FORBIDDEN_CHANGES = 9
     SKIPPED_PHASES = 10
+    BARRIER_CROSSINGS = 11
+    MISSED_RECALLS = 12
 
 
 KINDS = tuple(breach.name.lower() for breach in Breach)
@@ -39,9 +41,9 @@ class Finding:
 
 @dataclass(frozen=True)
 class Audit:
-    counts: Mapping[str, int]  # for each of KINDS
+    counts: Mapping[str, int]  # for each of KINDS that there was when it was made
     examples: tuple[Finding, ...] = ()  # the first few of each kind
-    unaudited_signals: tuple[str, ...] = ()  # their programs are not one sequence of lights
+    unaudited_signals: tuple[str, ...] = ()  # a timetable switches them, or they are off
 
     @property
     def total(self) -> int:

@@ -6,6 +6,7 @@ from tpet.audit.counting import find
 from tpet.audit.findings import Breach
 from tpet.audit.phases import follow_phases, watch_maximum
 from tpet.audit.records import AuditedLink, Docket, FoeRule
+from tpet.audit.rings import follow_rings, watch_ring_maximums
 from tpet.control.records import NONE
 from tpet.sim.jit import compiled, inlined
 from tpet.sim.journal import GIVE_WAY, PRIORITY, UNSEEN, YELLOW, JournalEntry
@@ -117,12 +118,16 @@ def judge_second(docket: Docket, entries: Sequence[JournalEntry], now: int) -> N
     links = len(docket.links)
     for signal in docket.signals:
         watch_maximum(docket, signal, now)
+    for rings in docket.rings:
+        watch_ring_maximums(docket, rings, now)
     for entry in entries:
         if entry.subject < links:
             show(docket.links[entry.subject], entry.state, now)
         else:
             lane = docket.lanes[entry.subject - links]
             lane.standing, lane.first_stopped = entry.state > 0, entry.first_stopped
+    for rings in docket.rings:
+        follow_rings(docket, rings, now, last=False)
     for entry in entries:
         if entry.subject >= links:
             lane = docket.lanes[entry.subject - links]
@@ -147,5 +152,8 @@ def judge(docket: Docket, entries: Sequence[JournalEntry], until: int) -> None:
         for signal in docket.signals:
             watch_maximum(docket, signal, until)
             follow_phases(docket, signal, until, last=True)
+        for rings in docket.rings:
+            watch_ring_maximums(docket, rings, until)
+            follow_rings(docket, rings, until, last=True)
         for number in range(len(docket.links)):
             time_waits(docket, number, until, last=True)

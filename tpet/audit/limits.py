@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tpet.audit.plan import SignalPlan
+from tpet.audit.ring_rules import least_of_phases, own_links
 from tpet.audit.stated import Overrides
-from tpet.audit.timings import USUAL_MIN_GREEN, Timings
+from tpet.audit.timings import USUAL_MIN_GREEN, Timings, as_matrix
 from tpet.sim.journal import GIVE_WAY, aspects_of
 
 USUAL_CLEARANCE = 5
@@ -29,6 +30,8 @@ class SignalLimits(NamedTuple):
 def signal_limits(plan: SignalPlan, overrides: Overrides) -> SignalLimits:
     timings = Timings(plan)
     conflicts = _conflicts(timings)
+    if plan.rings:
+        _time_by_rings(timings, plan, overrides)
     intergreens = _intergreens(timings, conflicts)
     yellows = _or_zero(timings.yellow)
     if overrides.is_guarded and not plan.has_yellow:
@@ -47,7 +50,7 @@ def signal_limits(plan: SignalPlan, overrides: Overrides) -> SignalLimits:
     return SignalLimits(
         conflicts=conflicts,
         intergreens=whole(intergreens).astype(int),
-        head_starts=whole(timings.head_starts()).astype(int),
+        head_starts=whole(timings.head_starts() * (not plan.rings)).astype(int),
         traps=timings.traps,
         min_greens=whole(min_greens).astype(int),
         yellows=whole(yellows).astype(int),
@@ -55,6 +58,22 @@ def signal_limits(plan: SignalPlan, overrides: Overrides) -> SignalLimits:
         served=timings.served,
         protected=timings.protected,
     )
+
+
+def _time_by_rings(timings: Timings, plan: SignalPlan, overrides: Overrides) -> None:
+    """Give each link the least times of its phases. `rings.py` holds each phase to its own."""
+    phases, links = plan.rings, timings.links
+    clearing = _or_zero(least_of_phases(phases, lambda phase: phase.yellow + phase.red))
+    apart = ~timings.together
+    timings.gap, timings.in_succession = apart * clearing[:, None], apart
+    yellow = least_of_phases(phases, lambda phase: phase.yellow)[:links]
+    timings.yellow = np.where(timings.is_crossing, 0.0, yellow)
+    timings.traps = as_matrix(plan.oncoming, links)
+    # Where the lights do not tell a phase apart, only its links can show a green that is cut.
+    unseen = [phase for phase, own in zip(phases, own_links(phases)) if not own.any()]
+    goes = np.any([aspects_of(phase.lights) >= GIVE_WAY for phase in unseen], axis=0)
+    least = min(USUAL_MIN_GREEN, overrides.least_green or np.inf, *(p.shortest for p in phases))
+    timings.shortest_green = np.broadcast_to(least * goes, links)
 
 
 def _or_zero(seconds: Any) -> Any:

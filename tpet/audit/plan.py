@@ -12,6 +12,25 @@ class PlanRow(NamedTuple):
     successors: tuple[int, ...]
 
 
+class RingRow(NamedTuple):
+    """A phase of a dual ring."""
+
+    number: int
+    lights: str
+    places: tuple[int, int]  # in each ring, from 0 to 3, or -1 if it is not in that ring
+    shortest: float
+    longest: float
+    yellow: float
+    red: float
+    walk: float = 0.0  # the green that a pedestrian who waits for it is owed
+    recall: bool = False
+    runs_to_maximum: bool = False
+
+    @property
+    def side(self) -> int:
+        return max(self.places) // 2
+
+
 class SignalPlan(NamedTuple):
     rows: tuple[PlanRow, ...]
     foes: Pairs  # links whose paths cross or merge, in both orders
@@ -20,3 +39,4 @@ class SignalPlan(NamedTuple):
     has_yellow: bool = True  # whether the format can show one
     # The lanes inside the junction where a link's vehicles wait for a gap, as (link, lane id).
     waiting_places: frozenset[tuple[int, str]] = frozenset()
+    rings: tuple[RingRow, ...] = ()  # with these, the rows say only what may be green together

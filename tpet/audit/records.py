@@ -70,7 +70,9 @@ class AuditedSignal:
     end_link: int
     first_phase: int
     end_phase: int
+    in_sequence: bool  # no change may pass over a phase for which someone waits
     showing: int = NONE
+    left: int = 0  # when the last phase that surely ran ended
     began: int = 0
     overran: bool = False  # it has outlasted its maximum while someone waited
 
@@ -87,9 +89,54 @@ class AuditedPhase:
 
 
 @dataclass(slots=True)
+class AuditedRings:
+    first_phase: int  # in `ring_phases`. A set of its phases has a bit for each.
+    end_phase: int
+    is_guarded: bool
+    keeps_order: bool
+    in_sequence: bool
+    max_red: int
+    unseen: int  # seconds for which a ring can be busy with no sign of it in the lights
+    side: int = NONE
+    crossed: int = 0  # when the barrier last was
+
+
+@dataclass(slots=True)
+class AuditedRingPhase:
+    first_mark: int  # in `marks`: its own links, and then those that it keeps waiting
+    end_own: int
+    end_mark: int
+    first_place: int  # in each ring
+    second_place: int
+    side: int
+    rivals: int  # the phases that it may not run with
+    forbidden: int  # those that it may not follow
+    min_green: int
+    walk: int
+    max_green: int
+    yellow: int
+    red: int
+    clearance: int
+    recall: bool
+    green: bool = False
+    began: int = LONG_AGO
+    ended: int = LONG_AGO
+    yellow_ended: int = LONG_AGO
+    owed: int = 0  # this green's minimum
+    overstayed: int = 0  # how often other phases have begun since it was due to end
+    overran: bool = False
+
+
+@dataclass(slots=True)
+class LinkAspect:
+    link: Index
+    aspect: int
+
+
+@dataclass(slots=True)
 class Example:
     time: int
-    subject: Index  # the links of all the signals come first, and then the phases
+    subject: Index  # the links of all the signals come first, then the phases, then the rings'
     other: Index
     got: int
     required: int
@@ -105,5 +152,8 @@ class Docket(NamedTuple):
     phases: Sequence[AuditedPhase]
     phase_aspects: Sequence[int]
     bans: Sequence[int]
+    rings: Sequence[AuditedRings]
+    ring_phases: Sequence[AuditedRingPhase]
+    marks: Sequence[LinkAspect]
     counts: MutableSequence[int]  # for each Breach
     examples: Sequence[Example]  # the first few of each, one kind after another

@@ -15,12 +15,16 @@ from tpet.audit.records import (
     AuditedLane,
     AuditedLink,
     AuditedPhase,
+    AuditedRingPhase,
+    AuditedRings,
     AuditedSignal,
     Docket,
     Example,
     FoeRule,
+    LinkAspect,
     WaitingPlace,
 )
+from tpet.audit.ring_rules import RingRules
 from tpet.audit.stated import Overrides, PhaseRule, overrides_of, phase_rules
 from tpet.audit.sumo import sumo_plans
 from tpet.audit.timings import LONGEST_INTERGREEN
@@ -35,7 +39,7 @@ from tpet.sim.jit import as_array, zeros
 from tpet.sim.journal import GIVE_WAY, PRIORITY, RED, YELLOW, aspects_of
 
 NEAR_THE_LINE = 20.0  # metres: a vehicle on a lane that ends this near waits for the link too
-CHANGING = ("links", "lanes", "signals", "phases", "counts", "examples")
+CHANGING = ("links", "lanes", "signals", "phases", "rings", "ring_phases", "counts", "examples")
 
 
 class Rulebook:
@@ -57,8 +61,13 @@ class Rulebook:
         self._phases: list[AuditedPhase] = []
         self._phase_aspects: list[int] = []
         self._bans: list[int] = []
+        self._rings: list[AuditedRings] = []
+        self._ring_phases: list[AuditedRingPhase] = []
+        self._marks: list[LinkAspect] = []
+        self._ring_names: list[tuple[str, str]] = []
         for signal in layout.signals:
             self._add_signal(signal, plans.get(signal.id) or _anything_goes(signal))
+        self.names += self._ring_names
         self.docket = self._packed()
 
     def _add_signal(self, signal: Signal, plan: SignalPlan) -> None:
@@ -68,6 +77,8 @@ class Rulebook:
             longest_change = max(int(LONGEST_INTERGREEN), limits.intergreens.max())
             self._add_phases(signal, plan, stated, longest_change)
         max_red = self._rules.max_red or signal.max_red or self._layout.max_red
+        if plan.rings:
+            self._add_rings(signal, plan, max_red)
         first_foe = self._links[-1].end_foe if self._links else 0
         self._foes.append(copy_records(foes))
         self._foes[-1]["foe"] += len(self._links)
@@ -90,6 +101,14 @@ class Rulebook:
                 )
             )
 
+    def _add_rings(self, signal: Signal, plan: SignalPlan, max_red: int) -> None:
+        is_guarded = bool(signal.greens)
+        rings = RingRules(plan, signal.id, self._rules, is_guarded=is_guarded, max_red=max_red)
+        self._rings.append(rings.signal(len(self._ring_phases)))
+        for phase in rings.phases:
+            self._ring_phases.append(rings.phase(phase, len(self._links), self._marks))
+            self._ring_names.append((signal.id, f"phase {phase.number}"))
+
     def _add_phases(
         self, signal: Signal, plan: SignalPlan, stated: list[PhaseRule], longest_change: int
     ) -> None:
@@ -100,6 +119,7 @@ class Rulebook:
                 end_link=first_link + len(signal.links),
                 first_phase=first_phase,
                 end_phase=first_phase + len(stated),
+                in_sequence=self._rules.skip_uncalled,
             )
         )
         aspects = np.array([aspects_of(plan.rows[rule.number].lights) for rule in stated])
@@ -145,6 +165,9 @@ class Rulebook:
             phases=as_array(AuditedPhase, self._phases),
             phase_aspects=as_array(int, self._phase_aspects),
             bans=as_array(int, self._bans),
+            rings=as_array(AuditedRings, self._rings),
+            ring_phases=as_array(AuditedRingPhase, self._ring_phases),
+            marks=as_array(LinkAspect, self._marks),
             counts=as_array(int, [0] * len(Breach)),
             examples=zeros(Example, len(Breach) * EXAMPLES_OF_A_KIND),
         )

@@ -70,11 +70,11 @@ def phase_rules(signal: Signal, rules: Rules) -> list[PhaseRule]:
         for new in numbers
     ]
     has_limits = any(each.min_green or each.max_green for each in found)
-    return found if has_limits or never_skipped or own.forbidden else []
+    return found if has_limits or never_skipped or own.forbidden or rules.skip_uncalled else []
 
 
 def _phase_numbers(signal: Signal) -> list[int]:
-    return [green.file_index for green in signal.greens]
+    return [] if signal.ring_phases else [green.file_index for green in signal.greens]
 
 
 def _between(cycle: Sequence[int], old: int, new: int) -> Sequence[int]:

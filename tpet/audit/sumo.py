@@ -2,14 +2,17 @@
 
 import cmath
 import math
+import re
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import product
+from string import digits
 from typing import NamedTuple
 from xml.etree.ElementTree import Element, fromstring
 
-from tpet.audit.plan import PlanRow, SignalPlan
+from tpet.audit.plan import PlanRow, RingRow, SignalPlan
+from tpet.audit.ring_rules import paired_rows
 from tpet.scenario.sumo.config import TRUE
 from tpet.scenario.sumo.documents import seconds
 from tpet.scenario.sumo.scenario import SumoScenario
@@ -31,7 +34,7 @@ class Way(NamedTuple):
 
 
 def sumo_plans(scenario: SumoScenario) -> dict[str, SignalPlan]:
-    """Leave out the signals that follow no one list of rows: NEMA's, a WAUT's, and those off."""
+    """Leave out the signals that follow no one program: those that a WAUT switches, or are off."""
     if scenario.options.get("tls.all-off", "").lower() in TRUE:
         return {}
     names = (scenario.options.get(option, "") for option in ("net-file", "additional-files"))
@@ -50,7 +53,7 @@ def sumo_plans(scenario: SumoScenario) -> dict[str, SignalPlan]:
     return {
         name: _plan(logic, ways[name])
         for name, logic in logics.items()
-        if logic.find("phase") is not None and logic.get("type") != "NEMA" and name not in switched
+        if logic.find("phase") is not None and name not in switched
     }
 
 
@@ -63,8 +66,10 @@ def _plan(logic: Element, ways: list[Way]) -> SignalPlan:
         and "1" in (way.foes[foe.request], foe.foes[way.request])
     ]
     driven = {way.link for way in ways if not way.is_crossing}
+    rings = tuple(_ring_rows(logic)) if logic.get("type") == "NEMA" else ()
     return SignalPlan(
-        rows=tuple(_rows(logic)),
+        rows=paired_rows(rings) if rings else tuple(_rows(logic)),
+        rings=rings,
         foes=frozenset((way.link, foe.link) for way, foe in meeting),
         oncoming=frozenset(
             (way.link, foe.link)
@@ -90,6 +95,46 @@ def _rows(logic: Element) -> Iterator[PlanRow]:
             seconds=seconds(phase.attrib["duration"]),
             shortest=shortest if shortest >= 0 else None,
             successors=tuple(each % len(phases) for each in named or [place + 1]),
+        )
+
+
+def _ring_rows(logic: Element) -> Iterator[RingRow]:
+    given = {each.get("key"): each.get("value", "") for each in logic.findall("param")}
+
+    def listed(key: str) -> list[int]:
+        return [int(letter) for letter in given.get(key, "") if letter in digits]
+
+    rings, coordinated = [listed("ring1"), listed("ring2")], []
+    if given.get("coordinate-mode", "").lower() in TRUE:
+        coordinated = listed("coordinatePhases") or listed("barrier2Phases")
+    for number in sorted({*rings[0], *rings[1]} - {0}):
+        named = (
+            p
+            for p in logic.findall("phase")
+            if re.match(rf"\s*0*{number}(?!\d)", p.get("name", ""))
+        )
+        phase = next(named).attrib
+        times = {
+            key: seconds(phase.get(key, "-1")) for key in ("minDur", "maxDur", "yellow", "red")
+        }
+        stated = {key: time for key, time in times.items() if time >= 0}
+        duration = seconds(phase["duration"])
+        longest = stated.get("maxDur", math.inf if "minDur" in stated else duration)
+        first, second = (ring.index(number) if number in ring else -1 for ring in rings)
+        yield RingRow(
+            number=number,
+            lights=phase["state"],
+            places=(first, second),
+            shortest=stated.get("minDur", duration),
+            longest=longest,
+            yellow=stated.get("yellow", 0.0),
+            red=stated.get("red", 0.0),
+            walk=sum(
+                seconds(given.get(f"{key}:{number}", "0")) for key in ("walk", "pedClearance")
+            ),
+            recall=number in listed("minRecall") + listed("maxRecall"),
+            runs_to_maximum=number in {*listed("maxRecall")} - {*coordinated}
+            and longest < math.inf,
         )
 
 

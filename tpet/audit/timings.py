@@ -31,7 +31,7 @@ class Timings:
         self._planned = np.array([[row.seconds] for row in rows])
         self._least = np.array([[_least(row)] for row in rows])
         self.is_crossing = np.isin(np.arange(links), list(plan.crossings))
-        self.foes = _matrix(plan.foes, links)
+        self.foes = as_matrix(plan.foes, links)
         self.together = self._held.T @ self._held
         self.served = green.any(axis=0)
         self.shortest_green = self._least_at(self._since(~green, self._least), green, ~green)
@@ -40,7 +40,7 @@ class Timings:
         self.yellow = self._least_at(self._since(not_yellow, self._least), ending, ~ending)
         self.stage_minimum, protected = self._stages()
         self.protected = protected & (aspects == GIVE_WAY).any(axis=0)
-        self.traps = _matrix(plan.oncoming, links) & ~self._own_traps()
+        self.traps = as_matrix(plan.oncoming, links) & ~self._own_traps()
         self.gap = self._gaps(self._least)
         self.in_succession = self._gaps(self._planned) <= LONGEST_INTERGREEN
         # In CityFlow, a long phase that lets nothing go is an empty green, and clears nothing.
@@ -129,7 +129,7 @@ def _least(row: PlanRow) -> float:
     return row.seconds if row.shortest is None else min(row.seconds, row.shortest)
 
 
-def _matrix(pairs: Pairs, links: int) -> Any:
+def as_matrix(pairs: Pairs, links: int) -> Any:
     matrix = np.zeros((links, links), bool)
     for pair in pairs:
         matrix[pair] = True

@@ -2,6 +2,7 @@
 
 A green runs from its least to its most time, for as long as its detectors extend it. It then goes
 to the next phase of the cycle that someone has called, or to a busier one. With no call, it rests.
+On a dual ring each NEMA phase is timed and extended by itself.
 """
 
 from collections.abc import Sequence
@@ -11,9 +12,19 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tpet.control.records import STOPPED_SPEED, Guard, LaneState, Reading, Senses
+from tpet.baselines.cycles import Cycle
+from tpet.control.layout import Signal
+from tpet.control.records import (
+    STOPPED_SPEED,
+    Guard,
+    LaneState,
+    LinkState,
+    Reading,
+    Senses,
+    SignalState,
+)
 from tpet.episode.observation import Observation, live_control, readings_of
-from tpet.scenario.retiming import Retiming
+from tpet.scenario.retiming import Retiming, SignalTiming
 from tpet.sim.jit import as_array, compiled, inlined
 
 HOLD, CALLED, NEXT, LEAVE, UNWANTED = 1e9, 1e3, 1.0, 0.0, -1.0
@@ -33,6 +44,7 @@ class ActuatedPhase:
 
 class Actuator(NamedTuple):
     phases: Any
+    timers: Any  # one more of them for each phase of a dual ring
     scores: Any
 
 
@@ -43,7 +55,7 @@ class Actuation:
     by_delay: bool
 
     def start(self, observation: Observation, seed: int) -> Actuator:
-        phases = []
+        phases, timers = [], []
         for signal, timing in zip(observation.layout.signals, self.mode.signals):
             limits = {green: (True, least, most) for green, least, most in timing.greens}
             detection = timing.threshold, timing.reach, timing.priority
@@ -51,12 +63,33 @@ class Actuation:
                 ActuatedPhase(*limits.get(green, (False, 0, 0)), *detection)
                 for green in range(len(signal.greens))
             ]
-        return Actuator(as_array(ActuatedPhase, phases), np.zeros(len(phases)))
+            limits = _ring_limits(signal, timing)
+            timers += [
+                ActuatedPhase(*limits.get(timer, (False, 0, 0)), *detection)
+                for timer in range(len(signal.ring_phases))
+            ]
+        packed = (as_array(ActuatedPhase, each) for each in (phases, timers))
+        return Actuator(next(packed), next(packed), np.zeros(len(phases)))
 
     def decide(self, observation: Observation, memory: Actuator) -> ArrayLike:
         control, readings = live_control(observation), readings_of(observation)
         _score(control.guard, control.senses, readings, *memory, self.by_delay, observation.time)
         return np.asarray(memory.scores)
+
+
+def _ring_limits(signal: Signal, timing: SignalTiming) -> dict[int, tuple[bool, int, int]]:
+    """Return each ring phase's least and most time, from those of the greens that it runs in."""
+    if not signal.ring_phases:
+        return {}
+    kept, least, most = zip(*timing.greens)
+    cycle, found = Cycle(signal, kept), {}
+    for span in cycle.spans:
+        phase, extra = (
+            signal.ring_phases[span.timer],
+            span.seconds(least) - span.seconds(cycle.least),
+        )
+        found[span.timer] = True, phase.min_green + extra, span.seconds(most)
+    return found
 
 
 @inlined
@@ -100,22 +133,91 @@ def _is_anyone_within(readings: Sequence[Reading], lane: LaneState, reach: float
 
 
 @inlined
+def _has_call(
+    senses: Senses, readings: Sequence[Reading], link: LinkState, protects: bool, reach: float
+) -> bool:
+    """Whether someone is near a red light, or finds no gap for a turn that could be protected."""
+    called = not link.green and link.call > 0
+    for listed in range(link.first_lane, link.end_lane):
+        lane = senses.lanes[senses.lane_lists[listed]]
+        if link.green:
+            called |= link.yielding and protects and lane.stalled > 0
+        else:
+            called |= _is_anyone_within(readings, lane, reach)
+    return called
+
+
+@inlined
 def _is_called(
     guard: Guard, senses: Senses, readings: Sequence[Reading], phase: int, reach: float
 ) -> bool:
-    """Whether someone is near one of its red lights, or finds no gap for a turn it protects."""
     called = False
     for place in range(guard.phases[phase].first_movement, guard.phases[phase].end_movement):
         movement = senses.movements[place]
         link = guard.links[movement.link]
-        for listed in range(link.first_lane, link.end_lane):
-            lane = senses.lanes[senses.lane_lists[listed]]
-            if link.green:
-                called |= link.yielding and not movement.gives_way and lane.stalled > 0
-            else:
-                called |= _is_anyone_within(readings, lane, reach)
-        called |= not link.green and link.call > 0
+        called |= _has_call(senses, readings, link, not movement.gives_way, reach)
     return called
+
+
+@inlined
+def _time_rings(
+    guard: Guard,
+    senses: Senses,
+    readings: Sequence[Reading],
+    timers: Sequence[ActuatedPhase],
+    signal: SignalState,
+    by_delay: bool,
+    now: int,
+) -> tuple[int, int, int]:
+    """Return three sets of timers: those that are used, those called, and those that are done."""
+    used = called = done = 0
+    green = guard.phases[signal.current].timers
+    for number in range(signal.first_timer, signal.end_timer):
+        used |= timers[number].in_cycle << (number - signal.first_timer)
+    for number in range(signal.first_timer, signal.end_timer):
+        own, bit = timers[number], 1 << (number - signal.first_timer)
+        for link in guard.links[signal.first_link : signal.end_link]:
+            # A turn whose own phase is not used belongs to the one in which it gives way.
+            owners = link.callers if link.callers & used else link.openers
+            if link.watched and owners & bit & green:
+                for listed in range(link.first_lane, link.end_lane):
+                    lane = senses.lanes[senses.lane_lists[listed]]
+                    asked = _extension(guard, senses, readings, lane, own, by_delay)
+                    own.extended_to = max(own.extended_to, now + asked)
+            elif owners & bit and _has_call(senses, readings, link, True, own.reach):
+                called |= bit
+        done |= bit * (
+            guard.timers[number].age >= (own.most if now < own.extended_to else own.least)
+        )
+    return used, called & used, done
+
+
+@inlined
+def _score_rings(
+    guard: Guard,
+    senses: Senses,
+    signal: SignalState,
+    sets: tuple[int, int, int],
+    priority: float,
+    scores: Any,
+) -> None:
+    """A ring that is done moves to its next called phase. At the barrier both must be done."""
+    (used, called, done), current = sets, guard.phases[signal.current]
+    is_over = current.timers & ~done == 0 and called != 0
+    has_calls = is_over
+    for other in range(signal.first_phase, signal.end_phase):
+        phase = guard.phases[other]
+        change = guard.changes[current.first_change + other - signal.first_phase]
+        starting, passes = phase.timers & ~current.timers, change.passed & called != 0
+        scores[other] = NEXT if is_over and other == current.following else UNWANTED
+        unwanted = (phase.timers & ~used) | (phase.leading & starting & ~called)
+        may_end = is_over if passes else current.timers & ~change.kept & ~done == 0
+        if starting & called and may_end and not unwanted:
+            facts, has_calls = senses.phase_facts[other], True
+            serves_two = starting & called & ((starting & called) - 1) != 0
+            scores[other] = CALLED - 4 * passes + serves_two + 0.5 * (change.kept & done == 0)
+            scores[other] += priority * (facts.queue + facts.servable)
+    scores[signal.current] = LEAVE if has_calls else HOLD
 
 
 @compiled
@@ -124,12 +226,17 @@ def _score(
     senses: Senses,
     readings: Sequence[Reading],
     phases: Sequence[ActuatedPhase],
+    timers: Sequence[ActuatedPhase],
     scores: Any,
     by_delay: bool,
     now: int,
 ) -> None:
     for signal in guard.signals:
         if not signal.deciding:
+            continue
+        if signal.first_timer < signal.end_timer:
+            sets = _time_rings(guard, senses, readings, timers, signal, by_delay, now)
+            _score_rings(guard, senses, signal, sets, phases[signal.current].priority, scores)
             continue
         first, current = int(signal.first_phase), int(signal.current)
         count, own = int(signal.end_phase) - first, phases[current]

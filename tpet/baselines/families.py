@@ -97,7 +97,8 @@ class FixedPlans:
         knobs, lengths = self._blank(keep), set()
         for number, signal in self._signals.controlled:
             seconds = planned_seconds(signal)
-            lengths.add(cycle := Cycle(signal, range(len(seconds))).lost + sum(seconds))
+            every = usual_choices(self._signals.layout, signal)[0]
+            lengths.add(cycle := Cycle(signal, every).lost + sum(seconds[n] for n in every))
             knobs["log_split"][number, : len(seconds)] = np.log(seconds)
             knobs["log_cycle"][number] = math.log(cycle)
             knobs["offset"][number] = self._survey.offsets[number] / cycle
@@ -187,7 +188,7 @@ class ActuatedControls:
     def starts(self) -> Iterator[Guess]:
         signals, (first, second, *others) = self._signals, self._detections
         yield from (self._start(each, signals.fewest) for each in (first, second))
-        if not signals.layout.keep_order:
+        if not signals.layout.follows_order:
             far = first._replace(reach=max(first.reach, FAR_REACH))
             yield self._start(far, signals.every, priority=BUSIEST_FIRST)
             yield self._start(far, signals.fewest, priority=BUSIEST_FIRST)
@@ -226,7 +227,7 @@ class ActuatedControls:
                 greens=tuple(map(TimedGreen, cycle.kept, least, most)),
                 threshold=round(math.exp(knobs["log_threshold"][number]), 2),
                 reach=round(reach, 1),
-                priority=0.0 if layout.keep_order else priority,
+                priority=0.0 if layout.follows_order else priority,
             )
         interval = self._interval if runner == "guard" else WATCH_INTERVAL
         return Retiming(runner=runner, interval=interval, signals=self._signals.in_order(timings))

@@ -16,7 +16,7 @@ class SheetRow(NamedTuple):
     signal: str
     cycle: int
     offset: int  # from the start of the episode to the start of the signal's first row
-    phase: int
+    phase: int | str
     movements: str
     start: int  # within the cycle
     green: int
@@ -35,7 +35,7 @@ def timing_sheet(layout: Layout, streets: Streets, retiming: Retiming) -> Iterat
                 signal=signal.id,
                 cycle=timing.cycle(signal),
                 offset=timing.offset,
-                phase=green.file_index,
+                phase=green.label,
                 movements=phase_in_words(signal, green, movements[signal.id]),
                 start=start,
                 green=timed.least,

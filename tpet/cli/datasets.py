@@ -60,20 +60,29 @@ def check(scenario: str, json: bool, **settings: Any) -> None:
     alike = defaultdict(list)
     for signal in signals:
         greens = tuple(tuple(green.values()) for green in signal["greens"])
-        alike[signal["turns"] if greens else "", greens].append(signal["id"])
-    for (turns, greens), names in alike.items():
+        rings = tuple(tuple(phase.values()) for phase in signal["ring_phases"])
+        alike[signal["turns"] if greens else "", greens, rings].append(signal["id"])
+    for (turns, greens, rings), names in alike.items():
         say()
         if not greens:
             say(f"On their own plan: {', '.join(names)}")
             continue
-        rows = [["none" if value is None else str(value) for value in green] for green in greens]
+        rows = list(map(_cells, greens))
         header = "file phase", "lights", "clearance", "min green", "max green"
         show_table(Table(", ".join(names), header, [*rows, ["turns", turns, "", "", ""]]), 2)
+        if rings:
+            titles = "phase", "lights", "side", "min green", "max green", "with walk", "recall"
+            show_table(Table("Each phase of the dual ring", titles, list(map(_cells, rings))), 2)
     say()
     if found["warnings"]:
         say("\n".join(found["warnings"]), "yellow")
     else:
         say("Nothing looks suspect.")
+
+
+def _cells(values: tuple[object, ...]) -> list[str]:
+    words: dict[object, str] = {"None": "none", "True": "yes", "False": "no"}
+    return [words.get(str(value), str(value)) for value in values]
 
 
 @with_settings(GenerateSettings)

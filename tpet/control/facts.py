@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from tpet.control.guard import next_phase, open_decision
+from tpet.control.guard import open_decision, serves
 from tpet.control.layout import Thresholds
 from tpet.control.measures import measure
 from tpet.control.records import Guard, PhaseState, Reading, Senses, SignalState
@@ -135,7 +135,8 @@ def state_facts(
     guard: Guard, senses: Senses, signal: SignalState, junction: JunctionFacts, now: int
 ) -> None:
     junction.time_green, junction.horizon = float(signal.time_green), float(signal.horizon)
-    following = next_phase(signal, signal.current)
+    skipping = signal.deciding and signal.in_sequence
+    following = signal.next_up if skipping else guard.phases[signal.current].following
     for number in range(signal.first_phase, signal.end_phase):
         phase, facts = guard.phases[number], senses.phase_facts[number]
         add_up_lanes(senses, phase, facts)
@@ -148,6 +149,27 @@ def state_facts(
     compare_phases(senses, signal, junction)
 
 
+def skip_uncalled(guard: Guard, senses: Senses, signal: SignalState) -> None:
+    """Take off offer the phases for which nobody waits, and nobody is in sight."""
+    current, called = guard.phases[signal.current], 0
+    for number in range(signal.first_link, signal.end_link):
+        link = guard.links[number]
+        is_wanted = link.call > 0
+        for place in range(link.first_lane, link.end_lane):
+            is_wanted |= senses.lanes[senses.lane_lists[place]].vehicles > 0
+        if is_wanted and not serves(guard, signal, signal.current, number):
+            called |= link.callers
+    for number in range(signal.first_phase, signal.end_phase):
+        phase = guard.phases[number]
+        is_called = (
+            phase.timers & ~current.timers & called != 0
+            and phase.leading & ~current.timers & ~called == 0
+        )
+        is_needed = number == signal.next_up and signal.oldest_call > 0
+        if not (is_called or is_needed or number == signal.current):
+            phase.legal = False
+
+
 def observe(guard: Guard, senses: Senses, readings: Sequence[Reading], now: int) -> None:
     """Open a decision, and bring the facts of every deciding signal up to date."""
     open_decision(guard, now)
@@ -155,4 +177,6 @@ def observe(guard: Guard, senses: Senses, readings: Sequence[Reading], now: int)
     for number in range(len(guard.signals)):
         signal = guard.signals[number]
         if signal.deciding:
+            if signal.in_sequence:
+                skip_uncalled(guard, senses, signal)
             state_facts(guard, senses, signal, senses.junction_facts[number], now)

@@ -7,6 +7,7 @@ from typing import Any
 
 from tpet.control.layout import (
     GREEN_LETTERS,
+    SETTLING,
     Green,
     Layout,
     Signal,
@@ -28,6 +29,7 @@ from tpet.control.records import (
     SignalState,
     Source,
     StageState,
+    TimerState,
     Timing,
 )
 from tpet.control.vocabulary import AXES, JunctionFacts, PhaseFacts
@@ -50,6 +52,36 @@ def change_seconds(stages: Iterable[Stage]) -> int:
 def hold_after(greens: Sequence[Green], old: int, new: int) -> int:
     """Return the least time that a green lasts after the change from another."""
     return greens[old].holds[new] if greens[old].holds else greens[new].min_green
+
+
+def following_green(greens: Sequence[Green], old: int) -> int:
+    pairing = greens[old].pairing
+    return pairing.following if pairing else (old + 1) % len(greens)
+
+
+def as_bits(places: Iterable[int]) -> int:
+    """Places that do not fit a record's field share its last bit, which only forbids more."""
+    return sum({1 << min(place, 30) for place in places})
+
+
+def passed_over(greens: Sequence[Green], old: int, new: int) -> tuple[int, ...]:
+    """Return the ring phases that a change skips, or on a single ring the greens."""
+    pairing, count = greens[old].pairing, len(greens)
+    if pairing:
+        return pairing.passed[new]
+    return tuple((old + step) % count for step in range(1, (new - old) % count))
+
+
+def timers_of(greens: Sequence[Green], place: int) -> tuple[int, ...]:
+    pairing = greens[place].pairing
+    return pairing.phases if pairing else (place,)
+
+
+def calling_phases(signal: Signal, link: int) -> list[int]:
+    """Return the ring phases that give a link the most right of way, or else the greens that do."""
+    offered: Any = signal.ring_phases or signal.greens
+    rights = [right_of_way(each.lights[link]) for each in offered]
+    return [place for place, right in enumerate(rights) if right == max(rights) > 0]
 
 
 def possible_lights(signal: Signal) -> tuple[str, ...]:
@@ -90,6 +122,7 @@ class Rounds:
     def __init__(self, signal: Signal) -> None:
         greens, self.serving = signal.greens, serving_phases(signal)
         self._count = len(greens)
+        self.following = [following_green(greens, old) for old in range(self._count)]
         phases = range(self._count)
         self.seconds = [list(map(change_seconds, green.changes)) for green in greens]
         self.holds = [[hold_after(greens, old, new) for new in phases] for old in phases]
@@ -115,33 +148,37 @@ class Rounds:
     def in_order(self) -> int:
         if not self._count:
             return 0
-        waits = (self.wait_after(old, (old + 1) % self._count) for old in range(self._count))
+        waits = (self.wait_after(old, new) for old, new in enumerate(self.following))
         return max(*waits, self._longest_from(0, self._first_turn))
 
     def prefer_order(self, max_red: int) -> bool:
         """Whether serving the oldest first is so slow that it would leave a policy little say."""
         return self.oldest_first() > max(self.in_order(), max_red // 2)
 
+    def longest_detour(self) -> int:
+        phases = range(self._count)
+        return max(self.wait_after(old, new) for old in phases for new in phases if old != new)
+
     def wait_after(self, old: int, new: int) -> int:
         """Return the longest wait that can begin with a change, if the rest go in order."""
         return max(self.seconds[old][new], self._longest_from(new, self._turn(old, new)))
 
     def _longest_from(self, first: int, busy: int) -> int:
-        steps = max(
-            (min((n - first) % self._count for n in phases) for phases in self.serving.values()),
-            default=0,
-        )
-        wait = hold = 0
-        for old in range(first, first + steps):
-            wait += hold + self.seconds[old % self._count][(old + 1) % self._count]
-            hold = self.holds[old % self._count][(old + 1) % self._count]
-        return busy + wait if steps else 0
+        old, wait, hold = first, 0, busy
+        unserved = [phases for phases in self.serving.values() if first not in phases]
+        while unserved:
+            new = self.following[old]
+            wait, hold = wait + hold + self.seconds[old][new], self.holds[old][new]
+            old, unserved = new, [phases for phases in unserved if new not in phases]
+        return wait
 
 
 def least_max_red(signal: Signal, keep_order: bool) -> int:
     """Return the least longest red that the guard can promise at a signal."""
     rounds = Rounds(signal)
-    return rounds.in_order() if keep_order else min(rounds.in_order(), rounds.oldest_first())
+    if keep_order or signal.ring_phases:
+        return rounds.in_order()
+    return min(rounds.in_order(), rounds.oldest_first())
 
 
 class FlatLayout:
@@ -150,7 +187,7 @@ class FlatLayout:
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
         timing = Timing(layout.interval)
-        self.guard: Any = Guard(timing, [], [], [], [], [], [], [])
+        self.guard: Any = Guard(timing, [], [], [], [], [], [], [], [])
         self.senses: Any = Senses(
             layout.thresholds, layout.detector_range, [], [], [], [], [], [], []
         )
@@ -175,14 +212,14 @@ class FlatLayout:
     def _add_signal(self, signal: Signal) -> None:
         guard, layout, rounds = self.guard, self.layout, Rounds(signal)
         switched, max_red = switched_links(signal), signal.max_red or layout.max_red
-        in_order = layout.keep_order or rounds.prefer_order(max_red)
+        skips = layout.skip_uncalled or bool(signal.ring_phases)
+        in_order = skips or layout.keep_order or rounds.prefer_order(max_red)
         first_link, end_link = append_span(guard.links, self._link_states(signal, switched, rounds))
         phases = [
             self._phase_state(signal, number, switched, rounds, in_order)
             for number in range(len(signal.greens))
         ]
-        for number, phase in enumerate(phases):
-            phase.in_order = phases[number - 1].first_change + number
+        first_timer, end_timer = append_span(guard.timers, self._timers(signal, first_link))
         first_phase, end_phase = append_span(guard.phases, phases)
         first_stage, end_stage = self._stages(() if signal.greens else signal.plan)
         direct = [
@@ -200,10 +237,15 @@ class FlatLayout:
             end_phase=end_phase,
             first_stage=first_stage,
             end_stage=end_stage,
+            first_timer=first_timer,
+            end_timer=end_timer,
             longest_change=change,
+            longest_detour=rounds.longest_detour() if signal.ring_phases else 0,
             longest_round=rounds.in_order() if in_order else rounds.oldest_first(),
             max_red=max_red,
             in_order=in_order,
+            skips=skips,
+            in_sequence=layout.skip_uncalled,
             horizon=math.ceil((change + shortest) / layout.interval) * layout.interval,
             current=first_phase,
             min_green=signal.greens[0].min_green if signal.greens else 0,
@@ -218,8 +260,25 @@ class FlatLayout:
         self.senses.phase_facts.extend(PhaseFacts() for _ in signal.greens)
         self.senses.junction_facts.append(JunctionFacts())
 
+    def _timers(self, signal: Signal, first_link: int) -> list[TimerState]:
+        timers, links = [], range(len(signal.links))
+        for place, phase in enumerate(signal.ring_phases):
+            own = [link for link in links if calling_phases(signal, link) == [place]]
+            timers.append(
+                TimerState(
+                    min_green=phase.min_green,
+                    max_green=phase.max_green,
+                    walk=phase.walk,
+                    recall=phase.recall,
+                    link=first_link + own[0] if own else NONE,
+                    least=phase.min_green,
+                    served=place in timers_of(signal.greens, 0),
+                )
+            )
+        return timers
+
     def _link_states(self, signal: Signal, switched: list[int], rounds: Rounds) -> list[LinkState]:
-        guard, states = self.guard, []
+        guard, states, rings = self.guard, [], list(enumerate(signal.ring_phases))
         for number, link in enumerate(signal.links):
             lanes = append_span(self.senses.lane_lists, link.lanes)
             exits = append_span(self.senses.lane_lists, link.exits)
@@ -227,6 +286,7 @@ class FlatLayout:
             sources = append_span(guard.sources, near)
             inside = (Source(lane, 0.0, 1.0) for lane in gap_lanes(signal, number))
             serving = rounds.serving.get(number)
+            beside = {place for green in serving or () for place in timers_of(signal.greens, green)}
             states.append(
                 LinkState(
                     *lanes,
@@ -237,6 +297,10 @@ class FlatLayout:
                     watched=number in switched,
                     needs=right_of_way(signal.greens[serving[0]].lights[number]) if serving else 1,
                     rescue=len(guard.phases) + serving[0] if serving else NONE,
+                    callers=as_bits(calling_phases(signal, number)),
+                    openers=as_bits(n for n, each in rings if right_of_way(each.lights[number])),
+                    held_by=as_bits(set(range(len(rings))) - beside),
+                    is_crossing=link.turn == "crossing",
                 )
             )
             for lane in link.lanes:
@@ -247,13 +311,27 @@ class FlatLayout:
 
     def _changes(self, signal: Signal, old: int, rounds: Rounds, in_order: bool) -> list[Change]:
         changes, max_red = [], signal.max_red or self.layout.max_red
-        for new, stages in enumerate(signal.greens[old].changes):
-            if self.layout.keep_order:
-                allowed = new == (old + 1) % len(signal.greens)
-            else:  # a vehicle that stops as the change begins must be served in time too
-                allowed = not in_order or rounds.wait_after(old, new) <= max_red
-            seconds, hold = rounds.seconds[old][new], rounds.holds[old][new]
-            changes.append(Change(*self._stages(stages), seconds, hold, allowed))
+        layout, greens, pairing = self.layout, signal.greens, signal.greens[old].pairing
+        sides = [signal.ring_phases[g.pairing.phases[0]].side if g.pairing else 0 for g in greens]
+        for new, stages in enumerate(greens[old].changes):
+            passed = passed_over(greens, old, new)
+            is_barred = (
+                (layout.keep_order and (passed or new == old))
+                or ((pairing or layout.skip_uncalled) and new in greens[old].forbidden)
+                # A vehicle that stops as the change begins must be served in time too.
+                or (in_order and rounds.wait_after(old, new) > max_red)
+            )
+            changes.append(
+                Change(
+                    *self._stages(stages),
+                    seconds=rounds.seconds[old][new],
+                    hold=rounds.holds[old][new],
+                    allowed=not is_barred,
+                    passed=as_bits(passed),
+                    kept=as_bits(pairing.kept[new] if pairing else ()),
+                    crosses_barrier=sides[old] != sides[new],
+                )
+            )
         return changes
 
     def _phase_state(
@@ -270,17 +348,24 @@ class FlatLayout:
         axes = {"east_west" if signal.links[link].east_west else "north_south" for link in going}
         first_service, end_service = append_span(self.senses.services, services)
         first_movement, end_movement = append_span(self.senses.movements, movements)
+        first_change = append_span(self.guard.changes, changes)[0]
+        timers, rings = timers_of(signal.greens, number), signal.ring_phases
         return PhaseState(
             lights=self._lights(green.lights),
             max_green=green.max_green,
             entry=rounds.entries[number],
             turn=rounds.turns[number],
-            first_change=append_span(self.guard.changes, changes)[0],
+            first_change=first_change,
             first_service=first_service,
             end_service=end_service,
             first_movement=first_movement,
             end_movement=end_movement,
             axis=AXES.index(axes.pop() if len(axes) == 1 else "none"),
+            following=len(self.guard.phases) + rounds.following[number],
+            onward=first_change + rounds.following[number],
+            timers=as_bits(timers),
+            leading=as_bits(place for place in timers if not rings or rings[place].leads),
+            settling=min([SETTLING, *(rings[place].min_green for place in timers if rings)]),
         )
 
     def _sources(self, lane: int) -> list[Source]:

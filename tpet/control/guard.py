@@ -7,15 +7,19 @@ first call `open_decision` and `choose_phases`.
 from collections.abc import Sequence
 
 from tpet.control.records import NONE, Guard, LinkState, SignalState
+from tpet.control.timers import (
+    minimum_left,
+    passes_maximum,
+    place_recalls,
+    start_timers,
+    tick_timers,
+    timers_allow,
+)
 
 
 def serves(guard: Guard, signal: SignalState, phase: int, link: int) -> bool:
     letter = guard.letters[guard.phases[phase].lights + link - signal.first_link]
     return letter >= guard.links[link].needs
-
-
-def next_phase(signal: SignalState, phase: int) -> int:
-    return phase + 1 if phase + 1 < signal.end_phase else signal.first_phase
 
 
 def change_number(guard: Guard, signal: SignalState, old: int, new: int) -> int:
@@ -34,12 +38,12 @@ def calls_fit_in_order(guard: Guard, signal: SignalState, phase: int, busy: int)
         call = guard.links[link].call
         if call == 0 or serves(guard, signal, phase, link):
             continue
-        later = next_phase(signal, phase)
-        red = call + busy + guard.changes[guard.phases[later].in_order].seconds
-        while not serves(guard, signal, later, link):
-            red += guard.changes[guard.phases[later].in_order].hold
-            later = next_phase(signal, later)
-            red += guard.changes[guard.phases[later].in_order].seconds
+        before = guard.phases[phase]
+        red = call + busy + guard.changes[before.onward].seconds
+        while not serves(guard, signal, before.following, link):
+            red += guard.changes[before.onward].hold
+            before = guard.phases[before.following]
+            red += guard.changes[before.onward].seconds
         if red > signal.max_red:
             return False
     return True
@@ -76,27 +80,90 @@ def calls_fit(guard: Guard, signal: SignalState, phase: int, busy: int) -> bool:
 def may_hold(guard: Guard, signal: SignalState, seconds: int) -> bool:
     if signal.oldest_call == 0:
         return True
-    if signal.time_green + seconds > guard.phases[signal.current].max_green:
+    current = guard.phases[signal.current]
+    if signal.first_timer < signal.end_timer:
+        if passes_maximum(guard, signal, current.timers, seconds):
+            return False
+        seconds = max(seconds, minimum_left(guard, signal, current.timers))
+    elif signal.time_green + seconds > current.max_green:
         return False
     return calls_fit(guard, signal, signal.current, seconds)
 
 
+def calls_left(guard: Guard, signal: SignalState, phase: int) -> int:
+    """Return the timers, or the phases, that are called by links which a phase does not serve."""
+    called = 0
+    for number in range(signal.first_link, signal.end_link):
+        if guard.links[number].call > 0 and not serves(guard, signal, phase, number):
+            called |= guard.links[number].callers
+    return called
+
+
+def may_change(guard: Guard, signal: SignalState, phase: int) -> bool:
+    change = guard.changes[change_number(guard, signal, signal.current, phase)]
+    if not change.allowed or signal.oldest_call + change.seconds > signal.max_red:
+        return False
+    if signal.in_sequence and change.passed & calls_left(guard, signal, phase):
+        return False
+    busy = change.seconds + change.hold
+    if signal.first_timer < signal.end_timer:
+        if not timers_allow(guard, signal, change):
+            return False
+        # A phase that stays green may have more of its minimum left than the new one has.
+        longer = minimum_left(guard, signal, change.kept) - busy
+        if longer > 0 and longer + signal.longest_detour > signal.max_red:
+            return False
+        if passes_maximum(guard, signal, change.kept, busy):
+            return False
+        busy += max(0, longer)
+    return calls_fit(guard, signal, phase, busy)
+
+
+def merit_in_sequence(guard: Guard, signal: SignalState, phase: int) -> int:
+    """Rank a change: does it serve a call, does it pass over none, and how many does it serve?"""
+    old, new, served = guard.phases[signal.current], guard.phases[phase], 0
+    for link in range(signal.first_link, signal.end_link):
+        if guard.links[link].call > 0 and serves(guard, signal, phase, link):
+            served += 1
+    change = guard.changes[change_number(guard, signal, signal.current, phase)]
+    passes_none = change.passed & calls_left(guard, signal, phase) == 0
+    all_called = new.leading & ~old.timers & ~calls_left(guard, signal, signal.current) == 0
+    rank = 4 * (served > 0) + 2 * passes_none + all_called
+    return 2 * (rank * (signal.end_link - signal.first_link + 1) + served) + (
+        phase == old.following
+    )
+
+
+def next_called(guard: Guard, signal: SignalState) -> int:
+    """Return the next phase that is called, or the current one while a minimum green holds it."""
+    current = guard.phases[signal.current]
+    is_ready = timers_allow(guard, signal, guard.changes[current.onward])
+    best, most = int(current.following if is_ready else signal.current), -1
+    for phase in range(int(signal.first_phase), int(signal.end_phase)):
+        if phase != signal.current and may_change(guard, signal, phase):
+            merit = merit_in_sequence(guard, signal, phase)
+            if merit > most:
+                best, most = phase, merit
+    return best
+
+
 def safe_change(guard: Guard, signal: SignalState) -> int:
     """Return the change of phase that is always in time for every waiting link."""
+    if signal.skips:
+        return next_called(guard, signal)
     if not signal.in_order:
         for number in range(signal.first_link, signal.end_link):
             link = guard.links[number]
             if link.call > 0 and link.call == signal.oldest_call:
                 return link.rescue
-    return next_phase(signal, signal.current)
+    return guard.phases[signal.current].following
 
 
 def is_legal(guard: Guard, signal: SignalState, phase: int) -> bool:
     if phase == signal.current:
-        return may_hold(guard, signal, guard.timing.interval)
-    change = guard.changes[change_number(guard, signal, signal.current, phase)]
-    in_time = change.allowed and signal.oldest_call + change.seconds <= signal.max_red
-    if in_time and calls_fit(guard, signal, phase, change.seconds + change.hold):
+        if may_hold(guard, signal, guard.timing.interval):
+            return True
+    elif may_change(guard, signal, phase):
         return True
     return phase == safe_change(guard, signal)
 
@@ -107,6 +174,8 @@ def open_decision(guard: Guard, now: int) -> None:
         signal.deciding = is_free(guard, signal, now)
         for phase in range(signal.first_phase, signal.end_phase):
             guard.phases[phase].legal = signal.deciding and is_legal(guard, signal, phase)
+        if signal.deciding and signal.in_sequence:
+            signal.next_up = next_called(guard, signal)
 
 
 def start_change(guard: Guard, signal: SignalState, phase: int) -> None:
@@ -114,6 +183,8 @@ def start_change(guard: Guard, signal: SignalState, phase: int) -> None:
     signal.current = phase
     signal.time_green = 0
     signal.min_green = change.hold
+    if signal.first_timer < signal.end_timer:
+        signal.min_green = start_timers(guard, signal, change)
     if change.first_stage < change.end_stage:
         signal.stage = change.first_stage
         signal.end_change = change.end_stage
@@ -144,7 +215,10 @@ def tick_plan(guard: Guard, signal: SignalState) -> int:
 
 def tick_controlled(guard: Guard, signal: SignalState, now: int) -> int:
     if is_free(guard, signal, now) and not may_hold(guard, signal, 1):
-        start_change(guard, signal, safe_change(guard, signal))
+        phase = safe_change(guard, signal)
+        if phase != signal.current:
+            start_change(guard, signal, phase)
+    tick_timers(guard, signal)
     if signal.stage == NONE:
         signal.time_green += 1
         return guard.phases[signal.current].lights
@@ -216,3 +290,4 @@ def watch_reds(guard: Guard, halted: Sequence[int]) -> None:
             if link.call > oldest:
                 oldest = link.call
         signal.oldest_call = oldest
+        place_recalls(guard, signal)

@@ -7,6 +7,7 @@ and r is red. O and o are a dark signal, which lets traffic go as G and g do.
 from typing import NamedTuple
 
 UNLIMITED = 10**9
+SETTLING = 5  # seconds of a pair of NEMA phases, before either ring changes again
 RIGHTS_OF_WAY = {"G": 2, "O": 2, "g": 1, "o": 1}
 GREEN_LETTERS = "".join(RIGHTS_OF_WAY)
 
@@ -85,8 +86,31 @@ class Stage(NamedTuple):
     seconds: float
 
 
+class RingPhase(NamedTuple):
+    """One phase of a dual ring, which has its own timers."""
+
+    number: int
+    lights: str
+    side: int  # of the barrier
+    min_green: int
+    max_green: int
+    walk: int  # its minimum green if a pedestrian waits for it
+    recall: bool
+    leads: bool  # its ring has a later phase on this side of the barrier
+
+
+class Pairing(NamedTuple):
+    """The ring phases of one green. Each is given by its place among the signal's."""
+
+    name: str  # such as "2+6"
+    phases: tuple[int, ...]
+    following: int  # the green that comes when each ring moves on as far as one phase
+    kept: tuple[tuple[int, ...], ...]  # for each green: those that stay green on the way to it
+    passed: tuple[tuple[int, ...], ...]  # and those that the way to it passes over
+
+
 class Green(NamedTuple):
-    """A phase that a policy may choose."""
+    """A phase that a policy may choose. On a dual ring, it is a pair of NEMA phases."""
 
     file_index: int
     lights: str
@@ -96,6 +120,12 @@ class Green(NamedTuple):
     # The least time that each of those greens then lasts, if that may be more than its minimum.
     holds: tuple[int, ...] = ()
     forbidden: tuple[int, ...] = ()  # the greens that it reaches only by way of others
+    pairing: Pairing | None = None
+
+    @property
+    def label(self) -> int | str:
+        """What a user calls it."""
+        return self.pairing.name if self.pairing else self.file_index
 
 
 class Opening(NamedTuple):
@@ -122,6 +152,7 @@ class Signal(NamedTuple):
     cycle: tuple[Split, ...] = ()  # in the plan's order, where a green may come more than once
     opening: Opening | None = None  # with none, the first green may be left before it has shown
     max_red: int | None = None  # if not the layout's
+    ring_phases: tuple[RingPhase, ...] = ()
 
 
 class Layout(NamedTuple):
@@ -134,3 +165,8 @@ class Layout(NamedTuple):
     thresholds: Thresholds
     notes: tuple[str, ...] = ()  # what the user should be told of how the rules were applied
     loops: tuple[Loop, ...] = ()  # with any, they are all that the controller sees
+    skip_uncalled: bool = False
+
+    @property
+    def follows_order(self) -> bool:
+        return self.keep_order or self.skip_uncalled

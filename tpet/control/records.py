@@ -24,10 +24,15 @@ class SignalState:
     end_phase: Index
     first_stage: Index  # its own plan
     end_stage: Index
+    first_timer: Index
+    end_timer: Index
     longest_change: int
     longest_round: int  # the most that serving every waiting link can take
+    longest_detour: int  # the same after any one change, if the rest go in order
     max_red: int
     in_order: bool  # waiting links are served in the order of the phases, not oldest first
+    skips: bool  # the guard's own changes pass over the phases that nobody has called
+    in_sequence: bool  # and no change passes over one that somebody has
     horizon: int
     current: Index
     min_green: int  # of the green on show, given the change that led to it
@@ -40,6 +45,7 @@ class SignalState:
     oldest_call: int = 0
     worst_red: int = 0
     deciding: bool = False
+    next_up: Index = NONE  # at a decision in sequence: the phase that the guard would change to
 
 
 @dataclass(slots=True)
@@ -54,7 +60,11 @@ class PhaseState:
     first_movement: Index
     end_movement: Index
     axis: int
-    in_order: Index = NONE  # the change that leads to it from the phase before
+    following: Index  # the next phase in order
+    onward: Index  # the change that leads there
+    timers: int  # on a single ring, the phase's own bit
+    leading: int  # those of its timers that should not start without a call
+    settling: int  # on a dual ring, the least time that it shows
     legal: bool = False
     due: int = 0
 
@@ -72,6 +82,10 @@ class LinkState:
     watched: bool  # some phase makes it green, and some does not
     needs: int  # the right of way that ends a wait: the most that any phase gives it
     rescue: Index  # the phase that serves it when it has waited too long
+    callers: int  # the timers that it calls, or on a single ring the phases
+    openers: int  # the timers in which it is green, if only to give way
+    held_by: int  # the timers that must end before it is served
+    is_crossing: bool
     green: bool = False
     yielding: bool = False  # it gives way now, and has priority in some other phase
     changed_at: int = 0
@@ -151,6 +165,22 @@ class Change:
     seconds: int
     hold: int  # the least time that the new green lasts
     allowed: bool
+    passed: int  # the timers that it passes over, or on a single ring the phases
+    kept: int  # the timers that run on through it
+    crosses_barrier: bool
+
+
+@dataclass(slots=True)
+class TimerState:
+    min_green: int
+    max_green: int
+    walk: int
+    recall: bool
+    link: Index  # the one that its recall calls, if it has a link of its own
+    least: int  # this green's minimum
+    served: bool  # since the barrier was last crossed
+    age: int = 0  # seconds of green so far; negative on the way to it
+    call: int = 0
 
 
 @dataclass(slots=True)
@@ -183,6 +213,7 @@ class Guard(NamedTuple):
     stages: Sequence[StageState]
     letters: Sequence[int]  # every set of lights end to end: each link's right of way
     sources: Sequence[Source]
+    timers: Sequence[TimerState]
 
 
 class Senses(NamedTuple):

@@ -17,7 +17,7 @@ def retimed_layout(scenario: Scenario, guarded: Layout, retiming: Retiming) -> L
     for number, (signal, timing) in enumerate(zip(layout.signals, retiming.signals)):
         if timing.greens:
             plan = () if on_sumo else timing.plan(signal)
-            signals[number] = signal._replace(greens=(), opening=None, plan=plan)
+            signals[number] = signal._replace(greens=(), ring_phases=(), opening=None, plan=plan)
     unguarded = layout._replace(signals=tuple(signals))
     if isinstance(scenario, SumoScenario):
         unguarded = ActuatedLayout(*unguarded)

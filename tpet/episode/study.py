@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -36,6 +36,7 @@ class MovementResult:
     total_delay: float  # vehicle-seconds
     direction: str
     to: str  # the road that it leads to
+    main_street: bool = False  # it goes straight on, in a dual ring's coordinated phase
 
     @property
     def is_turn(self) -> bool:
@@ -47,6 +48,26 @@ class MovementResult:
         if self.turn == "crossing":
             return f"crossing {self.approach}"
         return f"{self.direction} {self.turn}" if self.is_turn else self.direction or "whole signal"
+
+
+class MainStreet(NamedTuple):
+    """The coordinated phases' through traffic. A vehicle counts once at each signal."""
+
+    vehicles: int
+    stops: float
+    delay: float
+
+    def __str__(self) -> str:
+        return f"{self.stops:.2f} stops and {self.delay:.1f} s of delay"
+
+
+def along_main_street(results: Sequence[MovementResult]) -> MainStreet | None:
+    main = [each for each in results if each.main_street]
+    counts = [each.volume + each.unserved for each in main]
+    if not any(counts):
+        return None
+    stops, delay = np.average([(m.stops or 0, m.delay or 0) for m in main], 0, counts).tolist()
+    return MainStreet(sum(counts), round(stops, 3), round(delay, 2))
 
 
 def level_of_service(delay: float, limits: Sequence[int] = VEHICLE_LEVELS) -> str:
@@ -112,6 +133,7 @@ class _Found:
         is_last = (np.diff(group, append=-1) != 0) | (np.diff(passages.trip, append=-1) != 0)
         weights = is_last & passages.is_served, is_last, passages.delay, passages.stops
         totals = zip(*(np.bincount(group, each, len(numbers)).tolist() for each in weights))
+        main = {each for each, movement in zip(labels, self.movements) if movement.main_street}
         limits = PEDESTRIAN_LEVELS if of_people else VEHICLE_LEVELS
         for each, (served, count, delay, stops), queue in zip(
             numbers, totals, self._queues(groups)
@@ -129,6 +151,7 @@ class _Found:
                 queue_max=queue[1],
                 unserved=int(count - served),
                 total_delay=round(max(0.0, delay), 1),
+                main_street=each in main and each[2] != ALL,
             )
 
     def _queues(self, groups: Any) -> list[tuple[int, int]]:

@@ -20,8 +20,8 @@ def audit_notes(episodes: Mapping[str, Sequence[Metrics]]) -> Iterator[str]:
         named = ", ".join(map(repr, signals[:SHOWN_SIGNALS]))
         more = ", ..." if signals[SHOWN_SIGNALS:] else ""
         yield (
-            f"Not audited: {_counted(len(signals), 'signal')} ({named}{more}) with a NEMA program, "
-            "a timetable of programs, or the lights switched off."
+            f"Not audited: {_counted(len(signals), 'signal')} ({named}{more}) with a timetable "
+            "of programs, or the lights switched off."
         )
     if missing := len(every) - len(audits):
         yield f"Not audited: {_counted(missing, 'episode')} stored by an earlier version."
@@ -39,7 +39,7 @@ def audit_record(episodes: Sequence[Metrics]) -> dict[str, object]:
 def first_findings(name: str, episodes: Sequence[Metrics]) -> Iterator[str]:
     for kind, count in _counts(_audits(episodes)).items():
         for number, episode in enumerate(episodes, 1):
-            if episode.audit and episode.audit.counts[kind]:
+            if episode.audit and episode.audit.counts.get(kind):
                 first = next(each for each in episode.audit.examples if each.kind == kind)
                 where = f", in its episode {number}" if len(episodes) > 1 else ""
                 yield f"{name}: {_in_words(kind)} {count:,}. The first{where}: {first}"
@@ -51,7 +51,7 @@ def _audits(episodes: Sequence[Metrics]) -> list[Audit]:
 
 
 def _counts(audits: Sequence[Audit]) -> dict[str, int]:
-    return {kind: sum(each.counts[kind] for each in audits) for kind in KINDS}
+    return {kind: sum(each.counts.get(kind, 0) for each in audits) for kind in KINDS}
 
 
 def _unaudited_signals(audits: Sequence[Audit]) -> list[str]:

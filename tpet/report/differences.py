@@ -10,7 +10,7 @@ from tpet.episode.controllers import Controller
 from tpet.episode.evaluator import Evaluator, Traffic, play
 from tpet.episode.phase_times import PhaseResult
 from tpet.episode.recording import LightsRecorder, phases_of
-from tpet.episode.study import ALL, MovementResult, MovementStudy
+from tpet.episode.study import ALL, MainStreet, MovementResult, MovementStudy, along_main_street
 from tpet.search.gains import margin_of
 from tpet.search.plan import OWN_PLAN
 
@@ -78,6 +78,15 @@ class Differences(NamedTuple):
     samples: int
     fuel: tuple[float | None, float | None]  # under the policy, and under the plan
     co2: tuple[float | None, float | None]
+
+    def main_street(self) -> tuple[MainStreet, MainStreet] | None:
+        """Under the policy, and under the plan."""
+        turns = self.used_turns()
+        own, plan = (
+            along_main_street([t.own for t in turns]),
+            along_main_street([t.plan for t in turns]),
+        )
+        return (own, plan) if own and plan else None
 
     def used_turns(self) -> list[Difference]:
         turns = (each for signal in self.signals for each in signal.turns)

@@ -124,7 +124,7 @@ def scene_of(footage: Footage) -> Scene:
             "approaches": _lanes(movements[signal.id]),
             "arrows": [arrows.get((signal.id, m.approach, m.to)) for m in movements[signal.id]],
             "phases": [phase_in_words(signal, g, movements[signal.id]) for g in signal.greens],
-            "phaseNumbers": [green.file_index for green in signal.greens],
+            "phaseNumbers": [green.label for green in signal.greens],
         }
         for signal in map(layout.signals.__getitem__, shot.signals)
     ]

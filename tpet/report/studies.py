@@ -5,7 +5,7 @@ from dataclasses import astuple, fields
 from typing import Any
 
 from tpet.episode.phase_times import PhaseResult
-from tpet.episode.study import MovementResult
+from tpet.episode.study import MovementResult, along_main_street
 from tpet.report.tables import Table
 from tpet.report.text import csv_text
 
@@ -28,6 +28,8 @@ def movements_table(results: Sequence[MovementResult]) -> Table:
         for each in results
     ]
     notes = ["Delay, in seconds, and stops are for each vehicle. LOS is the level of service."]
+    if main := along_main_street(results):
+        notes.append(f"Straight along the main street, a vehicle has {main} at each signal.")
     return Table("Results by movement", header, rows, notes)
 
 

@@ -31,6 +31,10 @@ def assemble_layout(
     driving: Thresholds,
 ) -> Layout:
     """`driving` has the defaults that suit the scenario's vehicles. The user's own win."""
+    if rules.keep_order and rules.skip_uncalled:
+        raise InputError(
+            "--keep-order serves every phase in turn, and --skip-uncalled does not. Turn one off."
+        )
     names = [signal.id for signal in signals]
     for name in *rules.only, *rules.signals:
         if name not in names:
@@ -62,6 +66,7 @@ def assemble_layout(
         thresholds=driving._replace(**rules.thresholds),
         notes=tuple(note for signal in signals for note in notes_on(signal, rules)),
         loops=loops,
+        skip_uncalled=rules.skip_uncalled,
     )
 
 
@@ -94,7 +99,7 @@ def check_stated(signals: Sequence[Signal], rules: Rules) -> None:
 
 def with_max_reds(signals: Sequence[Signal], rules: Rules) -> list[Signal]:
     """Raise the default longest red where it cannot be kept. Refuse the user's own."""
-    least = [least_max_red(signal, rules.keep_order) for signal in signals]
+    least = [least_max_red(signal, rules.follows_order) for signal in signals]
     if rules.max_red and max(least, default=0) > rules.max_red:
         raise InputError(
             f"Signal {signals[least.index(max(least))].id!r}: a longest red of {rules.max_red} s "
@@ -114,6 +119,8 @@ def notes_on(signal: Signal, rules: Rules) -> Iterator[str]:
             f"{name} has a longest red of {signal.max_red} s, not {rules.longest_red} s: serving "
             "every movement in turn can take that long."
         )
+    if signal.ring_phases:
+        return
     for green in signal.greens:
         asked = rules.green_limits(signal.id, green.file_index)[0]
         if asked and asked < green.min_green:

@@ -91,6 +91,11 @@ class Rules:
     keep_order: bool = setting(
         False, "Only hold, or move to the next phase.", flags=("--keep-order/--no-keep-order",)
     )
+    skip_uncalled: bool = setting(
+        False,
+        "Follow the plan's order, but skip a phase that nobody has called.",
+        flags=("--skip-uncalled/--no-skip-uncalled",),
+    )
     only: tuple[str, ...] = setting((), "Control just this signal.", unset="all", metavar="SIGNAL")
     sensing: Literal["vehicles", "loops"] = setting(
         "vehicles", "What a controller is told: every vehicle, or only what loops report."
@@ -103,6 +108,10 @@ class Rules:
         {}, "Change the facts' thresholds.", choices=Thresholds._fields, noun="threshold"
     )
     signals: dict[str, SignalRules] = setting({}, "Rules for single signals, by id.", flags=())
+
+    @property
+    def follows_order(self) -> bool:
+        return self.keep_order or self.skip_uncalled
 
     @property
     def decision_interval(self) -> int:

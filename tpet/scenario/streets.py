@@ -21,6 +21,7 @@ class SignalMovement(NamedTuple):
     links: tuple[int, ...]  # the letters of the signal's lights that govern it
     lanes: tuple[int, ...]  # places in the layout
     exit_lane: int  # one of the lanes that it leads to
+    main_street: bool = False  # it goes straight on, in a dual ring's coordinated phase
 
 
 class Streets(NamedTuple):

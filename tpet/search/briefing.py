@@ -58,6 +58,8 @@ class Briefing:
             "horizon": max(int(signal["horizon"]) for signal in signals),
             "max_red": max_red if max_red < UNLIMITED else None,
             "keep_order": rules.keep_order,
+            "skip_uncalled": rules.skip_uncalled,
+            "dual_ring": any(len(control.guard.timers) for control in controls),
         }
         self._scenarios = plan.labels
         self._brief: str | None = None

@@ -25,7 +25,7 @@ Facts = dict[str, float | str | bool]
 @dataclass(frozen=True, kw_only=True)
 class PhaseView:
     lights: str
-    file_phase: int  # its number in the network's file, which the report uses
+    file_phase: int | str  # its number in the network's file, or a pair such as "2+6"
     movements: str
     score: float
     legal: bool
@@ -116,7 +116,7 @@ def _replay(
     phases = [
         PhaseView(
             lights=green.lights,
-            file_phase=green.file_index,
+            file_phase=green.label,
             movements=phase_in_words(layout, green, movements),
             score=float(last.scores[phase]),
             legal=bool(control.legal[phase]),

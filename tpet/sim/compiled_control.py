@@ -9,7 +9,7 @@ from typing import Any, Self, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from tpet.control import facts, guard, measures
+from tpet.control import facts, guard, measures, timers
 from tpet.control.flatten import FlatLayout
 from tpet.control.layout import Layout
 from tpet.control.records import Guard, Reading, Senses
@@ -18,7 +18,7 @@ from tpet.control.viewing import Capacity, needs_detail
 from tpet.control.wiring import wire_up
 from tpet.sim.jit import as_array, compiled, inline_module
 
-for _module in guard, measures, facts:
+for _module in timers, guard, measures, facts:
     inline_module(_module)
 
 
@@ -104,7 +104,7 @@ class Control:
 
     def copy(self) -> Self:
         twin = copy.copy(self)
-        twin.guard = copied(self.guard, "signals", "phases", "links")
+        twin.guard = copied(self.guard, "signals", "phases", "links", "timers")
         twin.senses = copied(self.senses, "lanes", "phase_facts", "junction_facts")
         twin._name_columns()
         return twin

@@ -147,7 +147,7 @@ def paper_signal(signal: Signal, junction: Junction, rules: Rules, every_green: 
     if clearance.seconds >= rules.decision_interval:
         raise InputError("The paper protocol needs an interval longer than the clearance.")
     numbers = [1, 2, 3, 4]
-    if every_green and not (rules.keep_order or rules.max_red or junction.id in rules.signals):
+    if every_green and not (rules.follows_order or rules.max_red or junction.id in rules.signals):
         further = enumerate(junction.phases[5:9], start=5)
         numbers += [number for number, phase in further if junction.phases[0].links <= phase.links]
     greens = []

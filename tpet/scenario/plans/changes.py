@@ -154,7 +154,6 @@ class Changes:
                 *(self._earliest(start, old, new, ends) + leads[start.link] for start in rising),
             ]
         )
-        # Each link's letters, with the time from which each shows.
         timetable = {
             link: [(0, "r" if a != b and a not in GREEN_LETTERS else a)]
             for link, (a, b) in enumerate(zip(old, new))
@@ -170,7 +169,7 @@ class Changes:
             if from_red:
                 timetable[link].append((time - self.times.red_yellow[link], RED_YELLOW))
             timetable[link].append((time, new[link]))
-        return _stages(list(timetable.values()), seconds)
+        return stages_of(list(timetable.values()), seconds)
 
     def _end_times(self, old: str, new: str) -> dict[int, int]:
         """Return when each link ends. Some that both greens have must stop and start again."""
@@ -241,7 +240,8 @@ def _first_time(link: int, changes: Iterator[Mapping[int, int]]) -> int:
     return next((times[link] for times in changes if link in times), 0)
 
 
-def _stages(timetable: list[list[tuple[int, str]]], seconds: int) -> tuple[Stage, ...]:
+def stages_of(timetable: list[list[tuple[int, str]]], seconds: int) -> tuple[Stage, ...]:
+    """`timetable` has each link's letters, with the time from which each shows."""
     times = sorted({time for letters in timetable for time, _ in letters} | {seconds})
     stages = (
         Stage("".join([x for at, x in each if at <= time][-1] for each in timetable), until - time)

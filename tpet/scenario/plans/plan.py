@@ -1,7 +1,7 @@
 """A signal's plan: one cycle of rows, and which of its links conflict."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby, takewhile
 from operator import attrgetter
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from tpet.control.layout import GREEN_LETTERS
 
 YELLOW_LETTERS = "yY"
 RED_YELLOW = "u"
+STOP_THEN_GO = "s"
 LONGEST_INTERGREEN = 10.0  # a gap or a stage of up to this length belongs to a change
 LONGEST_USUAL_CHANGE = 30.0  # with a pedestrian clearance in it
 
@@ -77,6 +78,14 @@ def going(lights: str) -> set[int]:
 
 def always_going(rows: Iterable[CycleRow]) -> set[int]:
     return set.intersection(*(going(row.lights) for row in rows))
+
+
+def why_never_served(shown: Sequence[str], greens: Sequence[str]) -> str | None:
+    for link, letters in enumerate(zip(*shown)):
+        is_shut_at_times = any(lights[link] != STOP_THEN_GO for lights in greens)
+        if STOP_THEN_GO in letters and not going("".join(letters)) and is_shut_at_times:
+            return f"link {link} has only a stop-then-go arrow, and could wait for ever"
+    return None
 
 
 def whole_seconds(seconds: float) -> int:

@@ -97,7 +97,7 @@ def with_stated_rules(signal: Signal, greens: Sequence[Green], rules: Rules) -> 
                 f"the maximum green of {most} s is under the minimum green of {least} s that "
                 f"phase {green.file_index} needs."
             )
-    forbidden = forbidden_changes(own, numbers, rules.keep_order)
+    forbidden = forbidden_changes(own, numbers, rules.follows_order)
     return signal._replace(greens=rerouted(greens, forbidden) if forbidden else tuple(greens))
 
 

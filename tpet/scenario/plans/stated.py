@@ -1,7 +1,8 @@
 """Apply what a user states of one signal, and refuse what cannot be."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import permutations
+from typing import Any
 
 from tpet.control.flatten import change_seconds, hold_after
 from tpet.control.layout import Green, Stage, has_priority
@@ -28,8 +29,8 @@ def check_phases(own: SignalRules, numbers: Sequence[int]) -> None:
             raise InputError(f"forbidden names a change from phase {old} to itself.")
 
 
-def stated_intergreens(own: SignalRules, greens: dict[int, str]) -> dict[Pair, int]:
-    """`greens` has the lights of each phase, by its number."""
+def stated_intergreens(own: SignalRules, greens: Mapping[Any, str]) -> dict[Pair, int]:
+    """`greens` has the lights of each phase, by its number or its name."""
     stated = {(a, b): time for a, row in own.intergreens.items() for b, time in row.items()}
     for a, b in stated:
         for number, lights in greens.items():
@@ -54,7 +55,7 @@ def forbidden_changes(own: SignalRules, numbers: Sequence[int], keep_order: bool
         if keep_order and new == (old + 1) % count:
             raise InputError(
                 f"the change from phase {numbers[old]} to phase {numbers[new]} is forbidden, but "
-                "--keep-order needs it."
+                "--keep-order needs it, and so does --skip-uncalled."
             )
     for old, new in permutations(range(count), 2):
         skipped = {numbers[(old + step) % count] for step in range(1, (new - old) % count)}

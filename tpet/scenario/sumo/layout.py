@@ -7,12 +7,11 @@ from xml.etree.ElementTree import Element
 from tpet.control.layout import Layout, Signal, Thresholds
 from tpet.errors import InputError
 from tpet.scenario.layouts import assemble_layout, is_controlled
-from tpet.scenario.plans.plan import long_clearances
-from tpet.scenario.plans.signals import about_signal, controlled
+from tpet.scenario.plans.signals import about_signal
 from tpet.scenario.settings import Mode, Rules
 from tpet.scenario.sumo.config import TRUE
 from tpet.scenario.sumo.documents import seconds, xml_bytes
-from tpet.scenario.sumo.programs import Program
+from tpet.scenario.sumo.programs import AnyProgram
 
 if TYPE_CHECKING:
     from tpet.scenario.sumo.scenario import SumoScenario
@@ -40,7 +39,7 @@ def sumo_layout(scenario: "SumoScenario", rules: Rules, mode: Mode) -> Layout:
     if mode != "actuated":
         return layout
     additional, actuated = Element("additional"), ActuatedLayout(*layout)
-    additional.extend(p.actuated(rules, _signal(p, rules, guarded=True).greens) for p in chosen)
+    additional.extend(p.actuated(rules, _signal(p, rules, guarded=True)) for p in chosen)
     actuated.programs = xml_bytes(additional)
     return actuated
 
@@ -55,13 +54,13 @@ def _driving(scenario: "SumoScenario") -> Thresholds:
     )
 
 
-def _signal(program: Program, rules: Rules, guarded: bool) -> Signal:
+def _signal(program: AnyProgram, rules: Rules, guarded: bool) -> Signal:
     signal = Signal(program.id, program.links, greens=(), plan=())
     with about_signal(program.id):
-        return controlled(signal, program.plan, rules) if guarded else signal
+        return program.controlled(signal, rules) if guarded else signal
 
 
-def program_warnings(programs: Iterable[Program]) -> list[str]:
+def program_warnings(programs: Iterable[AnyProgram]) -> list[str]:
     found = []
     for program in programs:
         name = f"Signal {program.id!r}"
@@ -71,9 +70,5 @@ def program_warnings(programs: Iterable[Program]) -> list[str]:
         if program.unreached:
             phases = ", ".join(map(str, program.unreached))
             found.append(f"{name}: its cycle never reaches phase {phases}, which is left out.")
-        found += (
-            f"{name}: the clearance after phase {phase} takes {seconds:g} s, which is suspiciously "
-            "long. No policy can shorten it."
-            for phase, seconds in long_clearances(program.plan)
-        )
+        found += (f"{name}: {warning}" for warning in program.warnings())
     return found

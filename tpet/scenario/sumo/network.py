@@ -1,7 +1,7 @@
 """The lanes of a SUMO network, how they feed each other, and what each signal letter governs."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import pairwise, permutations
 from statistics import fmean
 from typing import NamedTuple
@@ -125,7 +125,8 @@ class SumoNetwork:
         inside = sorted({self._numbers[c.via] for c in connections if c.via in self._numbers})
         return Link(tuple(lanes), tuple(sorted(exits)), turn, east_west, share, tuple(inside))
 
-    def streets(self, signals: Sequence[str]) -> Streets:
+    def streets(self, signals: Mapping[str, Collection[int]]) -> Streets:
+        """`signals` has the letters that serve each one's main street."""
         ways: dict[tuple[str, str, str], list[tuple[int, Connection]]] = defaultdict(list)
         for signal in signals:
             for letter, connections in sorted(self._governed[signal].items()):
@@ -143,6 +144,7 @@ class SumoNetwork:
                 links=tuple(sorted({letter for letter, _ in found})),
                 lanes=tuple(sorted({each.lane for _, each in found})),
                 exit_lane=found[0][1].end,
+                main_street=any(n in signals[key[0]] and c.turn == "straight" for n, c in found),
             )
             for key, found in ways.items()
         ]

@@ -3,12 +3,12 @@
 import copy
 import math
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import pairwise
 from xml.etree.ElementTree import Element, SubElement
 
 from tpet.control.flatten import hold_after
-from tpet.control.layout import Green, Link, gives_way, has_priority, right_of_way
+from tpet.control.layout import Link, Signal, gives_way, has_priority, right_of_way
 from tpet.scenario.plans.plan import (
     RED_YELLOW,
     YELLOW_LETTERS,
@@ -17,15 +17,17 @@ from tpet.scenario.plans.plan import (
     always_going,
     going,
     join_repeats,
+    long_clearances,
+    why_never_served,
 )
-from tpet.scenario.plans.signals import green_limits
+from tpet.scenario.plans.signals import controlled, green_limits
 from tpet.scenario.settings import Rules
 from tpet.scenario.sumo.documents import seconds
+from tpet.scenario.sumo.nema import NemaProgram
 from tpet.scenario.sumo.network import SumoNetwork
 
 CHANGING_LETTERS = YELLOW_LETTERS + RED_YELLOW
 DARK_LETTERS = "Oo"
-STOP_THEN_GO = "s"
 SHORTEST_GREEN = 4.0
 WALKING_SPEED = 1.2  # metres a second, as signal timing manuals assume
 ACTUATED_MAX_GREEN = 50  # what netconvert gives the actuated programs that it builds
@@ -34,6 +36,8 @@ JAM_DETECTION = {"jam-threshold": 5.0}
 
 
 class Program:
+    main_links: Collection[int] = ()  # it does not say which street is the main one
+
     def __init__(self, logic: Element, network: SumoNetwork, fixed_because: str | None) -> None:
         self.id, self._logic = logic.attrib["id"], logic
         elements = logic.findall("phase")
@@ -52,11 +56,22 @@ class Program:
         )
         self.fixed_because = fixed_because or _why_uncontrollable(self.plan)
 
-    def actuated(self, rules: Rules, greens: Sequence[Green]) -> Element:
+    def controlled(self, signal: Signal, rules: Rules) -> Signal:
+        return controlled(signal, self.plan, rules)
+
+    def warnings(self) -> Iterator[str]:
+        for phase, time in long_clearances(self.plan):
+            yield (
+                f"the clearance after phase {phase} takes {time:g} s, which is suspiciously "
+                "long. No policy can shorten it."
+            )
+
+    def actuated(self, rules: Rules, guarded: Signal) -> Element:
         """Return the program under SUMO's gap-based control, with every green free to vary.
 
-        `greens` are the guard's. Their minimums keep each WALK and intergreen whole here too.
+        The guard's minimum greens keep each WALK and intergreen whole here too.
         """
+        greens = guarded.greens
         order = [green.lights for green in greens]
         logic = copy.deepcopy(self._logic)
         logic.attrib |= {"type": "actuated", "programID": "tpet-actuated"}
@@ -80,16 +95,15 @@ class Program:
         return logic
 
 
+AnyProgram = Program | NemaProgram
+
+
 def _why_uncontrollable(plan: PlanCycle) -> str | None:
     if dark := [row for row in plan.rows if set(row.lights) <= set(DARK_LETTERS)]:
         return f"phase {dark[0].file_index} of its cycle switches every light off"
     if len(plan.places()) < 2:
         return "it has fewer than two green phases"
-    for link, letters in enumerate(zip(*(row.lights for row in plan.rows))):
-        is_shut_at_times = any(lights[link] != STOP_THEN_GO for lights in plan.places())
-        if STOP_THEN_GO in letters and not going("".join(letters)) and is_shut_at_times:
-            return f"link {link} has only a stop-then-go arrow, and could wait for ever"
-    return None
+    return why_never_served([row.lights for row in plan.rows], list(plan.places()))
 
 
 def _walking_time(crossing: Link, network: SumoNetwork) -> int:
@@ -226,7 +240,7 @@ def _only_links_two_greens(rows: list[CycleRow], place: int, greens: list[int]) 
 
 def read_programs(
     documents: Iterable[Element], network: SumoNetwork, *, all_off: bool
-) -> list[Program]:
+) -> list[AnyProgram]:
     """Return the program that SUMO starts each signal on, which is the last that it loads."""
     logics, active, fixed = {}, {}, {}
     for document in documents:
@@ -241,6 +255,7 @@ def read_programs(
     for name, logic in logics.items():
         if all_off or active[name] is not logic:
             fixed[name] = "it is switched off"
-        elif logic.get("type") == "NEMA":
-            fixed[name] = "its NEMA program has rings, not a list of greens"
-    return [Program(logic, network, fixed.get(name)) for name, logic in logics.items()]
+    return [
+        (NemaProgram if logic.get("type") == "NEMA" else Program)(logic, network, fixed.get(name))
+        for name, logic in logics.items()
+    ]

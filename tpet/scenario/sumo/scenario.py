@@ -16,7 +16,7 @@ from tpet.scenario.sumo.config import config_bytes
 from tpet.scenario.sumo.demand import SAMPLE_PREFIX, SumoDemand
 from tpet.scenario.sumo.layout import ActuatedLayout, program_warnings, sumo_layout
 from tpet.scenario.sumo.network import SumoNetwork
-from tpet.scenario.sumo.programs import Program
+from tpet.scenario.sumo.programs import AnyProgram
 from tpet.scenario.sumo.tools import CONFIG_FILE, run_sumo, write_files
 from tpet.scenario.weather import Weather
 
@@ -56,7 +56,7 @@ class SumoScenario:
     adjusted_files: dict[str, bytes]  # packed too, and only those that differ
     origins: dict[str, str]  # the path that each file was read from
     network: SumoNetwork
-    programs: list[Program]
+    programs: list[AnyProgram]
     loops: tuple[Loop, ...]
     demand: SumoDemand
     type_mixes: frozenset[str]  # the ids of its distributions of vehicle types
@@ -107,7 +107,7 @@ class SumoScenario:
         return Drawing(self.network.shapes, {p.id: self.network.place(p.id) for p in self.programs})
 
     def streets(self) -> Streets:
-        return self.network.streets([program.id for program in self.programs])
+        return self.network.streets({program.id: program.main_links for program in self.programs})
 
     def describe_demand(self) -> str:
         return self.demand.describe(self.duration)

@@ -1,0 +1,172 @@
+"""A controlled signal, from a dual ring's plan and the user's rules."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+
+from tpet.control.flatten import change_seconds, hold_after
+from tpet.control.layout import (
+    GREEN_LETTERS,
+    SETTLING,
+    UNLIMITED,
+    Green,
+    Opening,
+    Pairing,
+    RingPhase,
+    Signal,
+    Split,
+    Stage,
+    gives_way,
+    has_priority,
+    right_of_way,
+)
+from tpet.errors import InputError
+from tpet.scenario.plans.changes import stages_of
+from tpet.scenario.plans.plan import Pair, going, whole_seconds
+from tpet.scenario.plans.rings import RingPlan, pair_name
+from tpet.scenario.plans.stated import check_phases, stated_intergreens
+from tpet.scenario.settings import DEFAULT_CLEARANCE, Rules
+
+
+class RingChanges:
+    """What shows between two pairs. `clearance` and `stated`, a matrix, are the user's."""
+
+    def __init__(self, plan: RingPlan, clearance: int | None, stated: Mapping[Pair, int]) -> None:
+        self._plan, self._stated = plan, stated
+        usual = max(each.yellow for each in plan.phases.values()) or DEFAULT_CLEARANCE
+        self._yellow, self._clear = {}, {}
+        for number, phase in plan.phases.items():
+            planned = whole_seconds(phase.yellow or usual)
+            self._yellow[number] = clearance or planned
+            self._clear[number] = max(planned, self._yellow[number]) + whole_seconds(phase.red)
+
+    def kept(self, old: Pair, new: Pair) -> list[int]:
+        """Return the phase that stays green. One that would make a yellow trap starts again."""
+        plan, kept = self._plan, sorted({*old} & {*new})
+        if not kept:
+            return []
+        before, staying = plan.lights(old), going(plan.lights(kept)) - plan.crossings
+        turns = [n for n in going(before) - staying - plan.crossings if gives_way(before[n])]
+        return [] if any((turn, foe) in plan.foes for turn in turns for foe in staying) else kept
+
+    def between(self, old: Pair, new: Pair, settling: int) -> tuple[Stage, ...]:
+        """`settling` is the least time that the new pair shows."""
+        plan, kept = self._plan, self.kept(old, new)
+        before, after = plan.lights(old), plan.lights(new)
+        staying = plan.lights(kept) if kept else "r" * len(before)
+        ending = {*old} - {*kept}
+        ends = {
+            n for n, (a, b) in enumerate(zip(before, staying)) if right_of_way(b) < right_of_way(a)
+        }
+        stated = (
+            time - (0 if after[start] in GREEN_LETTERS else settling)
+            for (link, start), time in self._stated.items()
+            if link in ends
+        )
+        seconds = max([0, *(self._clear[number] for number in ending), *stated])
+        timetable = []
+        for link, (a, b) in enumerate(zip(before, after)):
+            if link not in ends:
+                timetable.append([(0, a if a == b or a in GREEN_LETTERS else "r")])
+                continue
+            owners = [n for n in ending if plan.phases[n].lights[link] == a]
+            yellow = 0 if link in plan.crossings else max(self._yellow[n] for n in owners)
+            # A link keeps its priority (Y) over the turns that end with it, or they would collide.
+            crossed = any(gives_way(before[n]) and (link, n) in plan.foes for n in ends)
+            timetable.append([(0, "Y" if crossed and has_priority(a) else "y"), (yellow, "r")])
+        return stages_of(timetable, seconds) if seconds else ()
+
+
+def controlled_rings(signal: Signal, plan: RingPlan, rules: Rules) -> Signal:
+    """Give a signal a green for each compatible pair, and a change from each to every other."""
+    own, numbers, pairs = rules.of_signal(signal.id), sorted(plan.phases), plan.pairs()
+    check_phases(own, numbers)
+    timed = {number: _ring_phase(plan, number, signal.id, rules) for number in numbers}
+    stated = stated_intergreens(own, {pair_name(pair): plan.lights(pair) for pair in pairs})
+    changes = RingChanges(plan, rules.clearance, stated)
+    settling = {pair: min(SETTLING, *(timed[n].min_green for n in pair)) for pair in pairs}
+
+    def places(phases: Sequence[int] | set[int]) -> tuple[int, ...]:
+        return tuple(sorted({numbers.index(number) for number in phases}))
+
+    def hold(old: Pair, new: Pair) -> int:
+        return max([settling[new], *(timed[n].walk for n in {*new} - {*changes.kept(old, new)})])
+
+    def is_forbidden(old: Pair, new: Pair) -> bool:
+        found = [(a, b) for a, b in own.forbidden if a in {*old} - {*new} and b in {*new} - {*old}]
+        if found and new == plan.following(old):
+            raise InputError(
+                f"the change from phase {found[0][0]} to phase {found[0][1]} is forbidden, but "
+                "the order of its rings needs it."
+            )
+        return bool(found)
+
+    greens = [
+        Green(
+            file_index=place,
+            lights=plan.lights(old),
+            min_green=min(timed[number].min_green for number in old),
+            max_green=min(timed[number].max_green for number in old),
+            changes=tuple(changes.between(old, new, settling[new]) for new in pairs),
+            holds=tuple(hold(old, new) for new in pairs),
+            forbidden=tuple(n for n, new in enumerate(pairs) if is_forbidden(old, new)),
+            pairing=Pairing(
+                name=pair_name(old),
+                phases=places(old),
+                following=pairs.index(plan.following(old)),
+                kept=tuple(places(changes.kept(old, new)) for new in pairs),
+                passed=tuple(places(plan.passed(old, new)) for new in pairs),
+            ),
+        )
+        for place, old in enumerate(pairs)
+    ]
+    return signal._replace(
+        greens=tuple(greens),
+        cycle=tuple(_planned_cycle(plan, greens)),
+        opening=Opening((), max(timed[number].min_green for number in pairs[0])),
+        ring_phases=tuple(timed.values()),
+    )
+
+
+def _ring_phase(plan: RingPlan, number: int, signal: str, rules: Rules) -> RingPhase:
+    phase, (least, most) = plan.phases[number], rules.green_limits(signal, number)
+    least = least or max(1, whole_seconds(phase.shortest))
+    if most and most < least:
+        raise InputError(
+            f"the maximum green of {most} s is under the minimum green of {least} s that "
+            f"phase {number} needs."
+        )
+    has_crossing = bool(going(phase.lights) & plan.crossings)
+    return RingPhase(
+        number=number,
+        lights=phase.lights,
+        side=plan.side_of(number),
+        min_green=least,
+        max_green=most or max(least, math.floor(round(min(phase.longest, UNLIMITED), 3))),
+        walk=max(least, whole_seconds(phase.walk) if has_crossing else 0),
+        recall=phase.recall or number in rules.of_signal(signal).never_skip,
+        leads=plan.leads(number),
+    )
+
+
+def _planned_cycle(plan: RingPlan, greens: Sequence[Green]) -> Iterator[Split]:
+    """Run each phase to the file's maximum, or as near as the other ring allows."""
+    pairs, longest = plan.pairs(), {n: min(each.longest, 120) for n, each in plan.phases.items()}
+    pair, left = pairs[0], {number: longest[number] for number in pairs[0]}
+    before = pairs.index([*plan.sequence()][-1])
+    while True:
+        place, new = pairs.index(pair), plan.following(pair)
+        seconds = max(hold_after(greens, before, place), int(min(left.values())))
+        for alone in (new[0], pair[1]), (pair[0], new[1]):
+            # One ring goes ahead if the other has time left for the change, and some more.
+            if alone in pairs and alone != pair and len(kept := {*alone} & {*pair}) == 1:
+                lost = change_seconds(greens[place].changes[pairs.index(alone)])
+                is_kept = greens[place].pairing.kept[pairs.index(alone)]  # type: ignore[union-attr]
+                if is_kept and left[min(kept)] >= seconds + lost + SETTLING:
+                    new = alone
+                    break
+        yield Split(place, seconds)
+        if new == pairs[0]:
+            return
+        spent = seconds + change_seconds(greens[place].changes[pairs.index(new)])
+        left = {n: left[n] - spent if n in pair else longest[n] for n in new}
+        pair, before = new, place
