@@ -74,7 +74,8 @@ def import_scenario(
     if routes and (sheet or chosen.only):
         raise InputError("Route files go with neither a sheet of counts nor --only.")
     _check_folder(folder, sheet)
-    rows, notes = read_count_rows(sheet) if sheet else [], ImportNotes()
+    notes = ImportNotes()
+    rows = read_count_rows(sheet, notes) if sheet else []
     only = [name.strip() for names in chosen.only for name in names.split(",")]
     path = Path(source).expanduser()
     site = (read_map if is_xml(path) else read_utdf)(path, only, notes)

@@ -20,6 +20,7 @@ from tpet.settings import changed, with_values
 DEFAULT_SCENARIO = "grid"
 AS_IN_FILES = Conditions()
 SUMO_ENDINGS = (".sumocfg", ".sumo.cfg", ".xml", ".xml.gz")
+IMPORTED_ENDINGS = (".csv", ".xlsx", ".osm", ".osm.xml", ".osm.gz", ".osm.xml.gz")
 
 
 def open_scenario(
@@ -86,7 +87,8 @@ def _from_folder(folder: Path, conditions: Conditions) -> Scenario:
         return _from_sumo(name, sumo_configs[0], conditions)
     raise InputError(
         f"{folder}: a scenario folder holds roadnet.json and flow.json, a config.json, or one "
-        ".sumocfg. For files with other names, give the config file itself."
+        ".sumocfg. For files with other names, give the config file itself. For a Synchro file "
+        "or a map, use `tpet datasets import`."
     )
 
 
@@ -97,6 +99,8 @@ def _from_sumo(name: str, path: Path, conditions: Conditions) -> Scenario:
 
 
 def _from_file(path: Path, conditions: Conditions, called: str | None) -> Scenario:
+    if path.name.lower().endswith(IMPORTED_ENDINGS):
+        raise InputError(f"{path} is not a scenario yet. Make one with `tpet datasets import`.")
     if path.name.lower().endswith(SUMO_ENDINGS):
         return _from_sumo(called or path.stem, path, conditions)
     name = called or (path.resolve().parent.name if path.stem == "config" else path.stem)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tpet.errors import InputError
+from tpet.scenario.importing.remarks import ImportNotes
 from tpet.scenario.importing.roads import HEADINGS, MOVEMENT_NAMES, TURN_ANGLES
 from tpet.scenario.importing.sheets import CellRow, Spreadsheet, key_of, read_sheets
 
@@ -17,6 +18,7 @@ BLANKS = ("", "na")  # as keys, so also a dash or a star
 SIGNAL_TITLES = ("signal", "intid", "intersection", "junction", "node", "id", "site", "location")
 TIME_TITLES = ("time", "starttime", "start", "begin", "from", "interval", "period", "timeperiod")
 SUMMARY = re.compile(r"\b(sub)?(totals?|sum|peak|phf|average)\b|%", re.IGNORECASE)
+STREETS = re.compile(r"[&@/]| and | at ")  # between the names of two
 CLOCK = re.compile(r"(?<![\d/.])(\d\d?)[:.h]?(\d\d)(?::\d\d)?(?![\d/.]) ?(?:([ap])\.?m\.?)?")
 ISO_DATE = re.compile(r"\d{4}-\d\d-\d\dt?")
 DIRECTION_WORDS = {"NB": "north", "SB": "south", "EB": "east", "WB": "west"} | {
@@ -48,12 +50,12 @@ class CountRow(NamedTuple):
     volumes: dict[str, float]  # by the movement's name
 
 
-def read_count_rows(path: Path) -> list[CountRow]:
+def read_count_rows(path: Path, notes: ImportNotes) -> list[CountRow]:
     sheets = read_sheets(path)
     headed = [sheet for sheet in sheets if any(map(_header, sheet.rows, [None, *sheet.rows]))]
     if not headed:
         raise InputError(f"{path}: no row names the turns. Head the columns NBL, NBT and so on.")
-    rows = [row for sheet in headed for row in _rows(sheet, sheet.title * (len(headed) > 1))]
+    rows = [row for sheet in headed for row in _rows(sheet, sheet.title * (len(headed) > 1), notes)]
     if not any(any(row.volumes.values()) for row in rows):
         raise InputError(f"{path}: it has no counts. Fill in the vehicles of each turn.")
     return rows
@@ -65,7 +67,9 @@ def _header(row: CellRow, above: CellRow | None) -> dict[int, str]:
     for column, cell in enumerate(row.cells):
         direction = (above and key_of(above.at(column))) or direction
         key = key_of(re.sub(r"\(.*\)|\[.*\]", "", cell))  # a unit may follow
-        if name := SPELLINGS.get(key) or SPELLINGS.get(direction + key):
+        if f"{direction}thru" in SPELLINGS and key not in SPELLINGS:
+            key = direction + key
+        if name := SPELLINGS.get(key):
             found[column] = name
     return found
 
@@ -76,7 +80,7 @@ def _titled(titles: tuple[str, ...], *rows: CellRow | None) -> int | None:
     return next((keys[t + end] for t in titles for end in endings if t + end in keys), None)
 
 
-def _rows(sheet: Spreadsheet, signal: str) -> Iterator[CountRow]:
+def _rows(sheet: Spreadsheet, signal: str, notes: ImportNotes) -> Iterator[CountRow]:
     header: dict[int, str] = {}
     signal_column, time_column, width = None, None, 0
     sums = defaultdict[str, float](float)
@@ -89,13 +93,21 @@ def _rows(sheet: Spreadsheet, signal: str) -> Iterator[CountRow]:
             signal_column, time_column = (
                 _titled(t, above, row) for t in (SIGNAL_TITLES, TIME_TITLES)
             )
+            for column, title in enumerate(row.cells):
+                is_read = column in (*header, signal_column, time_column)
+                if not (is_read or key_of(title) in ("", "streets") or SUMMARY.search(title)):
+                    notes.left_out.add("Columns that name no turn", title)
             continue
         named, time = row.at(signal_column), row.at(time_column).lower()
-        labels = named, time, row.at(0) * (not named)
+        labels = [time, named * (not STREETS.search(named))] if named else row.cells
+        if any(map(SUMMARY.search, labels)):
+            continue
+        # A merged cell gives its signal once.
+        signal = re.sub(r"^(\d+)[.,]0+$", r"\1", named.lstrip("'")) or signal
         cells = {name: row.at(column) for column, name in header.items()}
         filled = {name: text for name, text in cells.items() if key_of(text) not in BLANKS}
         is_words = not any(re.search(r"\d", text) for text in filled.values())
-        if not filled or any(map(SUMMARY.search, labels)) or (is_words and not named and not time):
+        if not filled or (is_words and not named and not time):
             continue
         if stray := [text for text in row.cells[width:] if text]:
             raise sheet.error(row, f"{stray[0]!r} stands beyond the last column.")
@@ -108,9 +120,6 @@ def _rows(sheet: Spreadsheet, signal: str) -> Iterator[CountRow]:
             raise sheet.error(row, "these counts have no signal and no time.")
         for name, volume in volumes.items():
             sums[name] += volume
-        signal = (
-            re.sub(r"^(\d+)[.,]0+$", r"\1", named.lstrip("'")) or signal
-        )  # a merged cell is given once
         start, minutes = _period(sheet, row, time) if time else (None, None)
         yield CountRow(f"{sheet.origin}, line {row.line}", signal, start, minutes, volumes)
 

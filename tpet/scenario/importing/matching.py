@@ -1,13 +1,12 @@
 """Match the rows of a sheet with a network's turns, and make a blank sheet for them."""
 
-import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from itertools import pairwise, takewhile
 from statistics import fmean
 
 from tpet.errors import InputError
-from tpet.scenario.importing.counts import DAY, NO_SUCH_TURN, CountRow
+from tpet.scenario.importing.counts import DAY, NO_SUCH_TURN, STREETS, CountRow
 from tpet.scenario.importing.remarks import ImportNotes
 from tpet.scenario.importing.roads import HEADINGS, MOVEMENT_NAMES, NamedMovement, angle_between
 from tpet.scenario.importing.sheets import key_of
@@ -106,7 +105,7 @@ def _turns_at(name: str, site: ImportedSite, signals: dict[str, Turns]) -> Turns
         return signals[name] if name else next(iter(signals.values()))
 
     def streets(text: str) -> set[str]:
-        return set(map(key_of, re.split(r"[&@/]| and | at ", text))) - {""}
+        return set(map(key_of, STREETS.split(text))) - {""}
 
     def is_called(signal: str, turns: Turns) -> bool:
         ids = {signal, *(site.roads.roads[each.roads[0]].end for each in turns.values())}

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 import warnings
 from functools import cached_property
 from pathlib import Path
@@ -62,7 +63,8 @@ class Spreadsheet:
 
 
 def _tidy(cell: str) -> str:
-    return " ".join(cell.replace("\u2212", "-").replace("\u200b", "").split())
+    plain = unicodedata.normalize("NFKC", cell).replace("\u2212", "-").replace("\u200b", "")
+    return " ".join(plain.split())
 
 
 def key_of(text: str) -> str:

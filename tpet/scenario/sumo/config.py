@@ -106,7 +106,7 @@ def _settings(path: Path) -> dict[Option, str]:
     if root.tag in ("net", "routes", "additional"):
         raise InputError(
             f"{path}: a SUMO <{root.tag}> file is only part of a scenario. Give the .sumocfg that "
-            "names the network and its routes."
+            "names the network and its routes, or make one with `tpet datasets import`."
         )
     for section in root.findall("gui_only"):  # sumo-gui has options that the others lack
         root.remove(section)

@@ -25,8 +25,9 @@ def detectors_of(turn: UtdfTurn, metres: float) -> list[tuple[float, float]]:
         for n in range(1, min(round(turn.value("numdetects")), MOST_DETECTORS) + 1)
         if (size := turn.value(f"detectsize{n}"))
     ]
-    if not found and turn.value("numdetects", usual=1) and turn.value("firstdetect"):
-        found = [(turn.records.number("lastdetect", turn.name), turn.value("firstdetect"))]
+    near, far = (turn.records.number(each, turn.name) for each in ("lastdetect", "firstdetect"))
+    if not found and turn.value("numdetects", usual=1) and far > 0:  # as older versions give it
+        found = [(near, far)]
     starts = [(max(0.0, near * metres), far * metres) for near, far in found]
     return [(near, max(far, near + SHORTEST_DETECTOR)) for near, far in starts]
 

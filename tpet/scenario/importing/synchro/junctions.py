@@ -79,6 +79,8 @@ class UtdfMap:
             self._add_links(node)
         for node in self.nodes:
             self._add_turns(node)
+        for link in list(self.links.values()):
+            self._add_exits(link)
         self.links = {key: link for key, link in self.links.items() if link.lanes}
 
     def turns(self) -> list[UtdfTurn]:
@@ -138,13 +140,22 @@ class UtdfMap:
         for start, turns in approaches.items():
             link = self.links.setdefault((start, node), UtdfLink(start, node, lanes=0))
             self._lay_lanes(link, turns)
-            for turn in link.turns:  # a file may list no link into a node at its edge
-                way_out = UtdfLink(node, turn.end, lanes=0, speed=link.speed)
-                way_out = self.links.setdefault((node, turn.end), way_out)
+
+    def _add_exits(self, link: UtdfLink) -> None:
+        """A file may list no link into a node at its edge."""
+        for turn in list(link.turns):
+            way_out = UtdfLink(turn.node, turn.end, lanes=0, speed=link.speed)
+            way_out = self.links.setdefault((turn.node, turn.end), way_out)
+            if turn.host and not (way_out.lanes or turn.value("volume")):
+                link.turns.remove(turn)  # it would go the wrong way along a one-way street
+            else:
                 way_out.lanes = way_out.lanes or len(turn.lanes)
 
     def _listed_turns(self, node: int, records: NodeRecords) -> Iterator[UtdfTurn]:
         links = self._file.records("links", node)
+        for column in map(str.upper, records.columns("volume")):
+            if column not in (*MOVEMENT_NAMES, "PED", "HOLD"):
+                self._notes.left_out.add("Columns that name no turn", column)
         for name in MOVEMENT_NAMES:
             if not (records.text("lanes", name) or records.text("volume", name)):
                 continue

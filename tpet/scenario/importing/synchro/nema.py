@@ -33,21 +33,26 @@ def nema_program(
 ) -> Element:
     """`zones` are the metres in which the controller sees through traffic, and left turns."""
     coordinated = plan.control == COORDINATED
-    unused = [p for p in plan.phases.values() if not p.recall and lights.of[p] == lights.on_red]
-    sides = _two_sides(plan, unused)
-    timed = _in_whole_seconds(sides, plan.cycle if coordinated else None)
+    if not (sides := _two_sides(plan.sides, plan) or _two_sides(_needed(plan, lights), plan)):
+        raise InputError("SUMO's dual ring has no room for its rings and barriers")
     lasts = [[ring[-1] for ring in (side * 2)[:2]] for side in sides]
-    recalls = {phase: phase.recall for phase in timed}
-    for phase in sorted(lights.uncalled() & timed.keys(), key=lambda phase: phase.number):
-        recalls[phase] = MIN_RECALL
-        remark = "Phases that only a turn that gives way would call are on minimum recall"
-        notes.assumed.add(remark, f"{plan.id} phase {phase.number}")
     # SUMO's coordinated phases must end at the barrier. One that does not is held by a recall.
     leading = [p for p in plan.reference if coordinated and p not in lasts[0]]
-    for phase in leading:
-        recalls[phase] = MAX_RECALL
+    phases = [phase for side in sides for ring in side for phase in ring]
+    for number in (number for number, phase in plan.phases.items() if phase not in phases):
+        notes.left_out.add("Phases that let no vehicle go", f"{plan.id} phase {number}")
+    recalls = {phase: MAX_RECALL if phase in leading else phase.recall for phase in phases}
+    if leading:
         notes.assumed.add("A phase that follows a coordinated one is never skipped, at", plan.id)
-    recalls |= {phase: recalls[phase] or MIN_RECALL for phase in lasts[0] if coordinated}
+    for phase in filter(lights.uncalled().__contains__, phases):
+        recalls[phase] = recalls[phase] or MIN_RECALL
+        remark = "Phases that only a turn that gives way would call are on minimum recall"
+        notes.assumed.add(remark, f"{plan.id} phase {phase.number}")
+    if not coordinated and not any(recalls.values()):  # SUMO would then cut minimum greens
+        notes.assumed.add("With no recall in the file, the main street has one, at", plan.id)
+    if coordinated or not any(recalls.values()):
+        recalls |= {phase: recalls[phase] or MIN_RECALL for phase in lasts[0]}
+    timed = _in_whole_seconds(sides, recalls, plan.cycle if coordinated else None)
     names = _names(timed, plan.id, notes)
 
     def listed(phases: Iterable[UtdfPhase | None]) -> str:
@@ -86,13 +91,19 @@ def nema_program(
     return logic
 
 
-def _two_sides(plan: TimingPlan, unused: Sequence[UtdfPhase]) -> list[Side]:
-    """Leave out the phases that nothing would call. Those of a lone ring may be grouped anew."""
-    kept = (
-        [[p for p in ring if p not in unused or p in plan.reference] for ring in side]
-        for side in plan.sides
-    )
-    sides = [rings for side in kept if (rings := list(filter(None, side)))]
+def _needed(plan: TimingPlan, lights: PhaseLights) -> list[Side]:
+    """Leave out the phases that let no vehicle go, unless a recall holds the traffic for them."""
+    used = [p for p in plan.phases.values() if lights.of[p] != lights.on_red or p in plan.reference]
+    sides = []
+    for side in plan.sides:
+        rings = [ring for ring in side if any(phase in used for phase in ring)] or side
+        kept = ([phase for phase in ring if phase in used or phase.recall] for ring in rings)
+        sides.append(list(filter(None, kept)))
+    return list(filter(None, sides))
+
+
+def _two_sides(sides: list[Side], plan: TimingPlan) -> list[Side] | None:
+    """The phases of a lone ring may be grouped anew, since its barriers hold nothing back."""
     if all(len(side) == 1 for side in sides):
         order = [phase for side in sides for phase in side[0]]
         first = order.index(plan.reference[0]) - (len(order) > 2)
@@ -100,11 +111,9 @@ def _two_sides(plan: TimingPlan, unused: Sequence[UtdfPhase]) -> list[Side]:
         half = (len(order) + 1) // 2
         sides = [[order[:half]], [order[half:]]]
     elif all(len(side) == 1 for side in sides[1:]):
-        sides[1:] = [[[phase for side in sides[1:] for phase in side[0]]]]
+        sides = [sides[0], [[phase for side in sides[1:] for phase in side[0]]]]
     fits = all(len(side) <= 2 and all(0 < len(ring) <= 2 for ring in side) for side in sides)
-    if len(sides) != 2 or not fits:
-        raise InputError("SUMO's dual ring has no room for its rings and barriers")
-    return sides
+    return sides if fits and len(sides) == 2 else None
 
 
 def _rounded(time: int) -> int:
@@ -115,7 +124,9 @@ def _raised(time: int) -> int:
     return -(-time // SECOND) * SECOND
 
 
-def _in_whole_seconds(sides: list[Side], cycle: int | None) -> dict[UtdfPhase, UtdfPhase]:
+def _in_whole_seconds(
+    sides: list[Side], recalls: dict[UtdfPhase, int], cycle: int | None
+) -> dict[UtdfPhase, UtdfPhase]:
     """No minimum green, yellow or red gets shorter. In a cycle, the longer greens pay for that."""
     timed = {
         phase: replace(
@@ -124,11 +135,12 @@ def _in_whole_seconds(sides: list[Side], cycle: int | None) -> dict[UtdfPhase, U
             max_green=_raised(phase.min_green if cycle else phase.max_green),
             yellow=_raised(phase.yellow),
             red=_raised(phase.red),
+            recall=recall,
         )
-        for side in sides
-        for ring in side
-        for phase in ring
+        for phase, recall in recalls.items()
     }
+    for side in sides:
+        _meet_at_barrier([[timed[phase] for phase in ring] for ring in side], is_free=not cycle)
     lengths = [side_length([[timed[phase] for phase in ring] for ring in side]) for side in sides]
     if cycle:
         if sum(lengths) > _rounded(cycle):
@@ -144,6 +156,17 @@ def _in_whole_seconds(sides: list[Side], cycle: int | None) -> dict[UtdfPhase, U
             last_phase.max_green += length - side_length([[timed[phase] for phase in ring]])
             first_phase.start, last_phase.start = begin, begin + length - last_phase.split
     return timed
+
+
+def _meet_at_barrier(side: Side, *, is_free: bool) -> None:
+    """SUMO ends both rings' greens together, and crosses after the longer clearance."""
+    clearance = max(ring[-1].yellow + ring[-1].red for ring in side)
+    for ring, other in zip(side, side[::-1]):
+        ring[-1].red = clearance - ring[-1].yellow
+        if is_free and ring is not other and ring[-1].recall and other[-1].recall:
+            # At its maximum, a resting phase ends the other ring's too, whatever its minimum.
+            needed = side_length([other[:-1]]) + other[-1].min_green
+            ring[-1].max_green = max(ring[-1].max_green, needed)
 
 
 def _offset(plan: TimingPlan, timed: dict[UtdfPhase, UtdfPhase], lasts: list[UtdfPhase]) -> int:
