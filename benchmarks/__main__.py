@@ -2,11 +2,22 @@ import argparse
 import os
 import platform
 
-from benchmarks import commands, compiled, detectors, episodes, exported, flaws, growth, search
+from benchmarks import (
+    commands,
+    compiled,
+    detectors,
+    environment,
+    episodes,
+    exported,
+    flaws,
+    growth,
+    search,
+)
 from tpet.cli.terminal import say, show_table
 
 BENCHMARKS = {
     "episodes": episodes.against_cityflow,
+    "environment": environment.steps_per_second,
     "compiled": compiled.look_ahead,
     "exported": exported.decision_time,
     "detectors": detectors.on_cologne,

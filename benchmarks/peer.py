@@ -14,7 +14,7 @@ from tpet.scenario.cityflow.scenario import CityFlowScenario
 INSTALLED = importlib.util.find_spec("cityflow") is not None
 THREAD_COUNTS = [count for count in (1, 2, 4, 8) if count <= (os.cpu_count() or 1)]
 
-_engines: list[Any] = []  # an engine's destructor can hang, so none is ever let go
+ENGINES: list[Any] = []  # an engine's destructor can hang, so none is ever let go
 
 
 def write_with_plan(scenario: CityFlowScenario, changes: list[SignalChange], folder: Path) -> None:
@@ -45,7 +45,7 @@ def bare_stepping(folder: Path, steps: int, threads: int) -> tuple[float, float]
     import cityflow
 
     engine = cityflow.Engine(str(folder / "cityflow.json"), thread_num=threads)
-    _engines.append(engine)
+    ENGINES.append(engine)
 
     def loop() -> None:
         for _ in range(steps):

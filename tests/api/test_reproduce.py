@@ -26,6 +26,7 @@ EVOLVED = {
     "without CAF": ("without-caf", True, False),
     "TPET": ("tpet", True, True),
 }
+KEYLESS = ["random", "fixed-time", "max-pressure", *(key for key, _, _ in EVOLVED.values())]
 
 
 @pytest.fixture(autouse=True)
@@ -36,7 +37,9 @@ def workplace(tmp_path, monkeypatch):
 @pytest.fixture(scope="module")
 def keyless(tmp_path_factory):
     lines, out = [], tmp_path_factory.mktemp("keyless")
-    done = tpet.reproduce("single", out=out, runs=1, tuning=False, progress=lines.append, **TINY)
+    done = tpet.reproduce(
+        "single", out=out, runs=1, tuning=False, progress=lines.append, rows=KEYLESS, **TINY
+    )
     return done, lines
 
 
@@ -93,6 +96,7 @@ def test_repeating_the_command_redoes_nothing(keyless, capsys):
     shutil.copytree(done.folder, "moved")
     shutil.rmtree("moved/1-single")
     words = "reproduce", "--scenario=single", "--out=moved", "--runs=1", "--no-tuning", *TINY_WORDS
+    words += tuple(f"--row={row}" for row in KEYLESS)
     out = run_tpet(capsys, *words).out
     assert "Planned: 0 run(s) (7 are done already)" in out
     assert not Path("moved/1-single").exists()
@@ -104,7 +108,7 @@ def test_repeating_the_command_redoes_nothing(keyless, capsys):
     assert re.search(r"LLMLight +needs a model", first)
     assert re.search(r"TPET +measured +built-in +off +1 ", first)
     assert "without SSA" in second and "without SSA" not in first
-    assert len(json.loads(run_tpet(capsys, *words, "--json").out)["rows"]) == 8
+    assert len(json.loads(run_tpet(capsys, *words, "--json").out)["rows"]) == 13
 
 
 @pytest.mark.parametrize(

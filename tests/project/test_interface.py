@@ -25,6 +25,7 @@ FUNCTIONS = {
     "report": "write_report",
     "reproduce": "reproduce",
     "reproduce d3qn": "reproduce_d3qn",
+    "reproduce resco": "reproduce_resco",
     "resume": "resume",
     "rl train": "train_agent",
 }

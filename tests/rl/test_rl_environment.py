@@ -111,7 +111,7 @@ def test_worse_weather_slows_the_same_traffic(backend):
 
 
 def test_a_network_needs_one_signal_chosen():
-    with pytest.raises(InputError, match="Choose one, as in --only intersection_1_1"):
+    with pytest.raises(InputError, match="as in only='intersection_1_1', or take them all"):
         make_environment("grid", duration=60)
     assert make_environment("grid", duration=60, only=["intersection_2_1"]).action_space.n == 4
 

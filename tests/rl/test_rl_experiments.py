@@ -22,8 +22,8 @@ from tpet.experiments.d3qn_paper.fixed_plan import FIRST_GREEN, FixedPlan, fit_f
 from tpet.experiments.d3qn_paper.results import Bar, BarChart, Waiting
 from tpet.experiments.d3qn_paper.tables import chart_table, weather_table
 from tpet.experiments.grid import Measurement
+from tpet.rl.methods import Recipe
 from tpet.rl.run import Training
-from tpet.rl.settings import Recipe
 from tpet.scenario.settings import Rules
 
 

@@ -10,7 +10,8 @@ import torch
 from tpet import make_environment
 from tpet.rl.agent import Agent
 from tpet.rl.learner import Learner
-from tpet.rl.settings import Learning, Recipe
+from tpet.rl.methods import Recipe
+from tpet.rl.settings import Learning
 
 
 @pytest.fixture(scope="module")

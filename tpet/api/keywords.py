@@ -215,6 +215,10 @@ class LoadKeywords(ConditionsKeywords, total=False):
     backend: str | None
 
 
+class NetworkKeywords(TrainingTrafficKeywords, total=False):
+    config: str | PathLike[str] | None
+
+
 class ReproduceKeywords(ModelKeywords, WorkersKeywords, ConditionsKeywords, total=False):
     config: str | PathLike[str] | None
     dry_run: bool
@@ -225,6 +229,7 @@ class ReproduceKeywords(ModelKeywords, WorkersKeywords, ConditionsKeywords, tota
     out: str | PathLike[str] | None
     rows: str | Iterable[str]
     runs: int
+    rounds: int
     generations: int
     population: int
     survivors: int
@@ -238,6 +243,19 @@ class ReproduceKeywords(ModelKeywords, WorkersKeywords, ConditionsKeywords, tota
     tuning: bool
     counterfactual: bool
     backend: str | None
+
+
+class RescoKeywords(WorkersKeywords, total=False):
+    config: str | PathLike[str] | None
+    dry_run: bool
+    time_limit: float | None
+    out: str | PathLike[str] | None
+    rows: str | Iterable[str]
+    policy: PolicySource | Iterable[PolicySource]
+    episodes: int
+    seeds: int
+    tests: int
+    duration: int | None
 
 
 class ResumeKeywords(WorkersKeywords, LimitsKeywords, total=False):

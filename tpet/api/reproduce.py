@@ -1,17 +1,20 @@
-"""Run the two papers' experiments."""
+"""Run the two papers' experiments, and the RESCO benchmark."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Unpack
 
-from tpet.api.keywords import D3qnKeywords, ReproduceKeywords
-from tpet.api.sources import labelled_controllers, labelled_scenarios
+from tpet.api.keywords import D3qnKeywords, ReproduceKeywords, RescoKeywords
+from tpet.api.sources import PolicySource, labelled_controllers, labelled_scenarios
 from tpet.api.timing import set_aside
 from tpet.episode.controllers import PolicyController, own_rules
+from tpet.episode.settings import EpisodeSettings
 from tpet.errors import InputError, require_extra
 from tpet.experiments.d3qn_paper.results import BarChart
 from tpet.experiments.grid import Reproduction, Say
-from tpet.experiments.settings import D3qnSettings, ReproduceSettings
+from tpet.experiments.resco.results import RescoRow
+from tpet.experiments.settings import D3qnSettings, ReproduceSettings, RescoSettings
 from tpet.experiments.tpet_paper.paper import SCENARIOS, TpetPaper
 from tpet.experiments.tpet_paper.results import Result
 from tpet.scenario.settings import Rules
@@ -30,8 +33,8 @@ def reproduce(
     `progress` is given the estimate first, and then a line for each step. `dry_run` returns the
     estimate and whatever the folder already holds, and writes nothing.
 
-    >>> reproduce("single", runs=1, dry_run=True, out="no-such-folder").estimate.runs
-    7
+    >>> reproduce("single", rows="tpet", dry_run=True, out="no-such-folder").estimate.runs
+    3
     """
     given = {**settings, "scenarios": scenarios} if scenarios else settings
     chosen = read_settings(ReproduceSettings, given)
@@ -49,11 +52,33 @@ def reproduce_d3qn(
     from tpet.experiments.d3qn_paper.paper import USUAL_POLICIES, D3qnPaper
 
     chosen = read_settings(D3qnSettings, settings)
+    policies = _policies([*USUAL_POLICIES, *chosen.policy])
+    for policy in policies:
+        if (own := own_rules(policy)) and own != Rules():  # the experiment fixes the rules
+            _log.warning("%s", set_aside(policy.name, own, Rules()))
+    return D3qnPaper(policies, chosen).reproduce(progress)
+
+
+def reproduce_resco(
+    *scenarios: ScenarioSource, progress: Say = _log.info, **settings: Unpack[RescoKeywords]
+) -> Reproduction[RescoRow]:
+    """Run RESCO's static controllers and IDQN under its protocol, as `reproduce` runs TPET's."""
+    require_extra("libsumo", "sumo")
+    from tpet.experiments.resco import benchmark
+
+    given = {**settings, "scenarios": scenarios} if scenarios else settings
+    chosen = read_settings(RescoSettings, given)
+    if "idqn" in (chosen.rows or ["idqn"]):
+        require_extra("torch", "rl")
+    episode = EpisodeSettings(backend="sumo", conditions=chosen.conditions)
+    loaded = labelled_scenarios(chosen.scenarios or benchmark.SCENARIOS, episode)
+    return benchmark.reproduce_benchmark(loaded, _policies(chosen.policy), chosen, progress)
+
+
+def _policies(sources: Sequence[PolicySource]) -> list[PolicyController]:
     policies = []
-    for label, policy in labelled_controllers([*USUAL_POLICIES, *chosen.policy]).items():
+    for label, policy in labelled_controllers(sources).items():
         if not isinstance(policy, PolicyController):
             raise InputError(f"--policy takes a written or evolved policy here, unlike {label}.")
-        if (own := own_rules(policy)) and own != Rules():  # the experiment fixes the rules
-            _log.warning("%s", set_aside(label, own, Rules()))
         policies.append(replace(policy, name=label))
-    return D3qnPaper(policies, chosen).reproduce(progress)
+    return policies

@@ -7,7 +7,7 @@ import tpet
 from tpet.cli.options import Group, json_option, with_settings
 from tpet.cli.terminal import console, say, show_json, show_table
 from tpet.errors import InputError
-from tpet.experiments.settings import D3qnSettings, ReproduceSettings
+from tpet.experiments.settings import D3qnSettings, ReproduceSettings, RescoSettings
 from tpet.report.text import printable
 
 
@@ -16,7 +16,7 @@ def _progress(json: bool) -> Callable[[str], None]:
 
 
 @with_settings(ReproduceSettings)
-@click.group(cls=Group, invoke_without_command=True, subcommand_metavar="[d3qn ...]")
+@click.group(cls=Group, invoke_without_command=True, subcommand_metavar="[d3qn|resco ...]")
 @json_option
 def reproduce(json: bool, **settings: Any) -> None:
     """Run the TPET paper's experiments. The same command carries on after a stop."""
@@ -57,3 +57,21 @@ def d3qn(json: bool, **settings: Any) -> None:
         show_table(weather_table(compared))
     if done.files:
         say(f"\nThe figures, and a CSV file for each, are in {done.folder}.")
+
+
+@with_settings(RescoSettings)
+@reproduce.command()
+@json_option
+def resco(json: bool, **settings: Any) -> None:
+    """Run the RESCO benchmark on SUMO. The same command carries on after a stop."""
+    from tpet.experiments.resco.results import resco_tables
+
+    done = tpet.reproduce_resco(progress=_progress(json), **settings)
+    if json:
+        show_json(vars(done) | {"rows": list(map(vars, done.rows))})
+    elif any(row.status == "measured" for row in done.rows):
+        for table in resco_tables(done.rows):
+            say()
+            show_table(table, text_columns=2)
+        if done.files:
+            say(f"\nWrote {done.files[0]}.")

@@ -37,5 +37,5 @@ def show_next_steps(folder: Path) -> None:
 @rl.command(epilog=SCENARIO_HELP)
 @click.argument("scenario", required=False)
 def train(scenario: str | None, **settings: Any) -> None:
-    """Train an agent at one signal. With no scenario, it uses a generated junction."""
+    """Train an agent on every signal. With no scenario, it uses a generated junction."""
     show_next_steps(tpet.train_agent(scenario, progress=show_episode, **settings))

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from tpet.control.layout import Layout
 from tpet.control.vocabulary import JUNCTION_FACTS, PHASE_FACTS, JunctionFactsOf, PhaseFactsOf
 from tpet.errors import TpetError
-from tpet.sim.compiled_control import Control
+from tpet.sim.compiled_control import Control, copy_records
 from tpet.sim.simulator import Simulator
 
 Column = NDArray[np.float64]
@@ -64,7 +64,7 @@ class Observation:
     @property
     def lanes(self) -> LaneFacts:
         """`queue`, `vehicles`, `approaching`, `arrival_rate`, `total_wait` and `longest_wait`."""
-        return LaneFacts(*map(_read_only(self._senses.lanes).__getitem__, LaneFacts._fields))
+        return self._lanes
 
     @property
     def legal(self) -> NDArray[np.bool_]:
@@ -95,6 +95,12 @@ class Observation:
     def _senses(self) -> Any:
         metres = self._range or self.layout.thresholds.approach_range
         return live_control(self).restated(self._readings, self._time, metres)
+
+    @cached_property
+    def _lanes(self) -> LaneFacts:
+        """At the usual range they are already measured, which spares working out the facts."""
+        lanes = self._senses.lanes if self._range else copy_records(live_control(self).senses.lanes)
+        return LaneFacts(*map(_read_only(lanes).__getitem__, LaneFacts._fields))
 
     @staticmethod
     def _columns(records: Any, count: int) -> Any:

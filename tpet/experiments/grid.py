@@ -22,6 +22,10 @@ class Measurement:
     invalid_replies: int | None = None
     waiting: float | None = None  # seconds stopped on an approach or kept off the map, per vehicle
     note: str = ""
+    cpu_seconds: float | None = None  # that an agent took to train
+    parameters: int | None = None
+    curve: tuple[float, ...] = ()  # the delay in each episode of its training
+    tests: tuple[float, ...] = ()  # the delay in each of several tests
 
 
 class Work(NamedTuple):

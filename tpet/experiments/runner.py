@@ -49,7 +49,7 @@ def run_grid(grid: Grid[RowType], settings: GridSettings, say: Say) -> Reproduct
         workers = settings.pool.workers, settings.pool.scheduler
         pool = cleanup.enter_context(open_pool(grid.shared, *workers))
         estimate = _estimate(left, len(done), settings, pool)
-        for sentence in _in_words(estimate, settings.llm.model):
+        for sentence in _in_words(estimate, settings):
             say(sentence)
         if settings.dry_run:
             return Reproduction(grid.folder, estimate, grid.rows(done))
@@ -166,16 +166,16 @@ def _estimate(
     )
 
 
-def _in_words(estimate: Estimate, model: str | None) -> Iterable[str]:
+def _in_words(estimate: Estimate, settings: GridSettings) -> Iterable[str]:
     done = f" ({estimate.runs_done} are done already)" if estimate.runs_done else ""
     yield (
         f"Planned: {estimate.runs} run(s){done}, in about {estimate.episodes:,} episode(s). "
         f"They take roughly {roughly(estimate.simulation_seconds)} to run here."
     )
-    if model is None:
-        yield "No --model was given, so 0 requests are planned. Each row says what stood in."
-    else:
+    if model := settings.llm.model:
         yield (
             f"{model}: up to {estimate.requests:,} requests planned, plus one for each repair. "
             f"At {SECONDS_PER_REPLY} s a reply they add {roughly(estimate.model_seconds)}."
         )
+    elif "model" in declared(type(settings)):
+        yield "No --model was given, so 0 requests are planned. Each row says what stood in."

@@ -83,7 +83,8 @@ def evolution_page(story: Story, sites: Sequence[Site]) -> str:
 
 def training_page(run: Training) -> str:
     plan = run.plan
-    past = run.history()
+    done = run.progress()
+    past = done.episodes
     curves = (
         charts.training_curves(past, with_alpha=plan.learning.traits.has_alpha) if past else b""
     )
@@ -92,5 +93,6 @@ def training_page(run: Training) -> str:
         setting=setting_of(plan.scenarios[0].name, plan.rules.describe(), plan.backend),
         weather=plan.scenarios[0].conditions.weather,
         past=past,
+        done=done,
         curves=base64.b64encode(curves).decode(),
     )

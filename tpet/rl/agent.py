@@ -1,4 +1,4 @@
-"""A trained agent as a Controller. It runs on NumPy, so a worker never loads PyTorch."""
+"""Load a trained agent. D3QN and its like run on NumPy, so a worker is spared PyTorch."""
 
 import logging
 from collections.abc import Mapping
@@ -9,16 +9,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from tpet.episode.controllers import Controller
 from tpet.episode.observation import Observation
 from tpet.episode.settings import EpisodeSettings
 from tpet.errors import InputError, require_extra
-from tpet.rl.junction import (
-    COUNT_RANGE,
-    AgentShape,
-    AgentView,
-    controlled_signals,
-    network_inputs,
-)
+from tpet.rl.fitting import check_fit
+from tpet.rl.junction import COUNT_RANGE, AgentShape, LikeJunctions, junctions_of, network_inputs
 from tpet.rl.records import TrainingPlan
 from tpet.rl.review import Reviewer, review_by_rule
 from tpet.scenario.settings import Mode
@@ -50,43 +46,25 @@ class Agent:
         weights, biases = self.layers[-1]
         return np.asarray(weights @ values + biases)
 
-    def start(self, observation: Observation, seed: int) -> list[AgentView]:
-        layout = observation.layout
-        junctions = [AgentView(layout, number) for number in controlled_signals(layout)]
-        for junction in junctions:
-            self._check_fit(junction)
-        return junctions
+    def start(self, observation: Observation, seed: int) -> LikeJunctions:
+        views = junctions_of(observation.layout)
+        check_fit(self.name, self.shape, {f"signal {view.name!r}": view.shape for view in views})
+        return LikeJunctions(views)
 
-    def decide(self, observation: Observation, memory: list[AgentView]) -> NDArray[np.float64]:
+    def decide(self, observation: Observation, memory: LikeJunctions) -> NDArray[np.float64]:
         near = observation.within(COUNT_RANGE)
         deciding = observation.deciding
         scores = np.zeros(len(observation.legal))
-        for junction in memory:
+        for junction, state in zip(memory.views, memory.states(near)):
             if deciding[junction.number]:
                 own = scores[near.phases_of(junction.number)]
-                own[:] = self.preferences(junction.state(near))
+                own[:] = self.preferences(state)
                 if self.reviewer:
                     own[self.reviewer(near, junction.number, int(own.argmax()))] = own.max() + 1
         return scores
 
-    def _check_fit(self, junction: AgentView) -> None:
-        trained, found = self.shape, junction.shape
-        if (trained.phases, trained.lanes) != (found.phases, found.lanes):
-            raise InputError(
-                f"{self.name} does not fit signal {junction.name!r}. It learnt {trained.phases} "
-                f"phases over {len(trained.lanes)} straight and left lanes. This signal has "
-                f"{found.phases} over {len(found.lanes)}, and they must serve the same movements "
-                "in the same order. Train an agent on it with `tpet rl train`."
-            )
-        for setting, learnt, given in zip(AgentShape._fields, trained, found):
-            if learnt != given:
-                raise InputError(
-                    f"{self.name} learnt with another {setting.replace('_', ' ')} ({learnt:g}, not "
-                    f"{given:g}). Use the rules that it was trained under, or train it under these."
-                )
 
-
-def load_agent(folder: Path, plan: TrainingPlan) -> Agent:
+def load_agent(folder: Path, plan: TrainingPlan) -> Controller:
     """Load a run's latest checkpoint. It asks no model: ILLM-TSC gets the stand-in reviewer."""
     require_extra("safetensors", "rl")
     from tpet.rl.checkpoint import read_checkpoint
@@ -100,6 +78,15 @@ def load_agent(folder: Path, plan: TrainingPlan) -> Agent:
             *(folder, checkpoint.episodes, plan.episodes),
         )
     name = f"{folder.resolve().name}: {plan.label}"
-    agent = Agent.from_arrays(name, checkpoint.shape, checkpoint.groups["agent"])
-    agent = replace(agent, made_under=EpisodeSettings(rules=plan.rules, backend=plan.backend))
-    return replace(agent, reviewer=review_by_rule) if plan.learning.traits.is_reviewed else agent
+    method, shape, weights = plan.learning.traits, checkpoint.shape, checkpoint.groups["agent"]
+    made_under = EpisodeSettings(rules=plan.rules, backend=plan.backend)
+    if method.reward:
+        reviewer = review_by_rule if method.is_reviewed else None
+        agent = Agent.from_arrays(name, shape, weights)
+        return replace(agent, made_under=made_under, reviewer=reviewer)
+    require_extra("torch", "rl")
+    from tpet.rl.q_agent import NetworkAgent
+
+    return NetworkAgent(
+        name=name, method=plan.learning.method, shape=shape, weights=weights, made_under=made_under
+    )

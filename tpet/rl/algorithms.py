@@ -10,13 +10,15 @@ from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 from stable_baselines3.common.torch_layers import FlattenExtractor
 from torch import nn
 
-from tpet.rl.environment import SignalEnv
 from tpet.rl.junction import network_inputs
+from tpet.rl.methods import Recipe
 from tpet.rl.replay import RescoredReplay
-from tpet.rl.settings import Learning, Recipe
+from tpet.rl.settings import Learning
+from tpet.rl.vector import Junctions
 
 Algorithm = DQN | OnPolicyAlgorithm
 HIDDEN_LAYERS = (64, 64)
+LARGEST_REPLAY = 5  # as a multiple of one signal's, which keeps a checkpoint small
 
 
 class Inputs(FlattenExtractor):
@@ -30,7 +32,7 @@ class Inputs(FlattenExtractor):
         return torch.from_numpy(network_inputs(observations.numpy(), self._lanes))
 
 
-def build_algorithm(env: SignalEnv, learning: Learning, recipe: Recipe) -> Algorithm:
+def build_algorithm(env: Junctions, learning: Learning, recipe: Recipe) -> Algorithm:
     shared = {
         "gamma": recipe.discount,
         "seed": learning.seed,
@@ -47,17 +49,18 @@ def build_algorithm(env: SignalEnv, learning: Learning, recipe: Recipe) -> Algor
     return algorithm
 
 
-def replay_options(env: SignalEnv, recipe: Recipe) -> dict[str, Any]:
+def replay_options(env: Junctions, recipe: Recipe) -> dict[str, Any]:
     """Return the further arguments of a DQN."""
+    signals = len(env.network.signals)
     return {
         "replay_buffer_class": RescoredReplay,
-        "buffer_size": recipe.replay_steps,
+        "buffer_size": recipe.replay_steps * min(signals, LARGEST_REPLAY),
         "learning_starts": 0,
-        "batch_size": 128,
-        "train_freq": (1, "episode"),
-        "gradient_steps": max(1, env.steps // 6),
+        "batch_size": recipe.batch,
+        "train_freq": (env.steps, "step"),
+        "gradient_steps": recipe.updates(env.steps),
         # The target network is copied once an episode, before that episode's updates.
-        "target_update_interval": env.steps,
+        "target_update_interval": env.steps * signals,
     }
 
 

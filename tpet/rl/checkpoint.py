@@ -26,6 +26,11 @@ class Checkpoint:
     shape: AgentShape
     groups: Mapping[str, Mapping[str, NDArray[Any]]]
 
+    @property
+    def size(self) -> int:
+        """How many parameters the trained agent acts on."""
+        return sum(array.size for array in self.groups["agent"].values())
+
 
 def write_checkpoint(folder: Path, identity: str, checkpoint: Checkpoint) -> None:
     arrays = {

@@ -1,5 +1,6 @@
-"""A Gymnasium environment for one signal, on any backend."""
+"""D3QN's state and reward on the network's environment, and Gymnasium's view of one signal."""
 
+from itertools import chain
 from typing import Any
 
 import gymnasium
@@ -7,90 +8,99 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from tpet.episode.episode import Episode
-from tpet.episode.evaluator import Evaluator, Traffic
-from tpet.episode.samples import sample_numbers
-from tpet.rl.junction import COUNT_RANGE, only_junction
-from tpet.rl.methods import METHODS
+from tpet.episode.evaluator import Evaluator
+from tpet.episode.observation import Observation
+from tpet.rl.junction import COUNT_RANGE, LikeJunctions, junctions_of, only_junction
+from tpet.rl.methods import weighed_by
+from tpet.rl.network import NetworkEnv
 from tpet.rl.records import Direction, TrafficSummary
 from tpet.rl.reward import Costs, costs_of, reward_of
+from tpet.rl.signals import Array, SignalMap
 from tpet.scenario.cityflow.demand import MAX_TRIPS
 
 State = NDArray[np.float32]
-EVEN_WEIGHTS = METHODS["d3qn-llm"].reward(0.5)
+EVEN_WEIGHTS = weighed_by(0.5)
 
 
-class SignalEnv(gymnasium.Env[State, np.int64]):
-    """A step is one decision interval, and its action is the next green, which the guard vets.
+class JunctionTask:
+    """Each episode is a training sample of one of the evaluator's scenarios, on like junctions.
 
-    Each episode is a training sample of one of the evaluator's scenarios, which share a junction.
-    `info["costs"]` holds the parts of the reward, and `outcome` describes the last whole episode.
+    `costs` holds the parts of each signal's last reward, and `outcome` describes the last whole
+    episode.
     """
 
+    costs: list[Costs]
     outcome: TrafficSummary
 
     def __init__(self, evaluator: Evaluator, weights: Costs = EVEN_WEIGHTS) -> None:
         self.weights = weights
-        self._evaluator = evaluator
-        self.junction = junction = only_junction(
-            evaluator.control(0).layout, evaluator.scenarios[0].name
-        )
-        self.steps = -(-evaluator.scenarios[0].duration // junction.shape.interval)
+        self._junctions = LikeJunctions(junctions_of(evaluator.control(0).layout))
+        self.junction = junction = self._junctions.views[0]  # which stands for them all
+        self.network = NetworkEnv(evaluator, self._states, self._rewards)
+        self.steps = self.network.steps
         highest = np.ones(junction.state_size, np.float32)
         highest[: len(junction.lanes)] = MAX_TRIPS
-        self.observation_space = spaces.Box(np.zeros_like(highest), highest)
-        self.action_space = spaces.Discrete(junction.shape.phases)
-        self._episode: Episode | None = None
+        self.observation_space: spaces.Space[State] = spaces.Box(np.zeros_like(highest), highest)
+        self.action_space: spaces.Space[np.int64] = spaces.Discrete(junction.shape.phases)
+        self._one_hot = np.eye(junction.shape.phases)
+
+    def begin(self, seed: int | None = None) -> State:
         self._measures: list[tuple[list[float], list[float]]] = []
-        self._costs: list[Costs] = []
+        self._all_costs: list[Costs] = []
+        return self.network.reset(seed)
+
+    def act(self, actions: Any) -> tuple[State, Array, bool]:
+        states, rewards, is_over = self.network.step(self._one_hot[actions])
+        if is_over:
+            self.outcome = self._outcome()
+        return states, rewards, is_over
+
+    def _states(self, observation: Observation, _: SignalMap) -> State:
+        self._near = observation.within(COUNT_RANGE)
+        return self._junctions.states(self._near)
+
+    def _rewards(self, *_: object) -> Array:
+        lanes, views = self._near.lanes, self._junctions.views
+        waiting = [view.by_direction(lanes.total_wait) for view in views]
+        queues = [view.by_direction(lanes.queue) for view in views]
+        self.costs = list(map(costs_of, waiting, queues))
+        self._measures.append((list(chain(*waiting)), list(chain(*queues))))
+        self._all_costs += self.costs
+        return np.array([reward_of(costs, self.weights) for costs in self.costs])
+
+    def _outcome(self) -> TrafficSummary:
+        views = self._junctions.views
+        names = chain(*(view.directions for view in views))
+        return TrafficSummary.of(
+            self.network.metrics(),
+            signals=len(views),
+            costs=Costs(*np.mean(self._all_costs, axis=0).tolist()),
+            directions=tuple(map(Direction, names, *np.mean(self._measures, axis=0).tolist())),
+        )
+
+    def close(self) -> None:
+        self.network.close()
+
+
+class SignalEnv(JunctionTask, gymnasium.Env[State, np.int64]):
+    """A step is one decision interval, and its action is the next green, which the guard vets."""
+
+    def __init__(self, evaluator: Evaluator, weights: Costs = EVEN_WEIGHTS) -> None:
+        only_junction(evaluator.control(0).layout, evaluator.scenarios[0].name)
+        super().__init__(evaluator, weights)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[State, dict[str, Any]]:
         super().reset(seed=seed)
-        self.close()
-        scenarios = self._evaluator.scenarios
-        number = int(self.np_random.integers(len(scenarios)))
-        (sample,) = sample_numbers("training", 1, self.np_random.integers(2**63))
-        simulator = self._evaluator.simulator(Traffic(number, sample))
-        self._episode = Episode(simulator, scenarios[number].duration)
-        self._measures, self._costs = [], []
-        return self.junction.state(self._episode.observe().within(COUNT_RANGE)), {}
+        self.network.random = self.np_random
+        return self.begin()[0], {}
 
     def step(self, action: np.int64) -> tuple[State, float, bool, bool, dict[str, Any]]:
-        episode, junction = self._episode, self.junction
-        if episode is None or episode.done:
+        if not self.network.is_running:
             raise gymnasium.error.ResetNeeded("Call reset() to begin an episode.")
-        if not 0 <= action < junction.shape.phases:
+        if not 0 <= action < self.junction.shape.phases:
             raise gymnasium.error.InvalidAction(f"The signal has no phase {action}.")
-        scores = np.zeros(junction.shape.phases)
-        scores[action] = 1
-        episode.act(scores)
-        observation = episode.observe().within(COUNT_RANGE)
-        lanes = observation.lanes
-        waiting, queues = map(junction.by_direction, (lanes.total_wait, lanes.queue))
-        costs = costs_of(waiting, queues)
-        self._measures.append((waiting, queues))
-        self._costs.append(costs)
-        if episode.done:
-            self.outcome = self._outcome(episode)
+        states, rewards, is_over = self.act(np.reshape(action, 1))
         # Traffic goes on after the last step, so an episode is cut short and never terminates.
-        reward = reward_of(costs, self.weights)
-        return junction.state(observation), reward, False, episode.done, {"costs": tuple(costs)}
-
-    def _outcome(self, episode: Episode) -> TrafficSummary:
-        metrics = episode.metrics()
-        waiting, queues = np.mean(self._measures, axis=0).tolist()
-        return TrafficSummary(
-            costs=Costs(*np.mean(self._costs, axis=0).tolist()),
-            directions=tuple(map(Direction, self.junction.directions, waiting, queues)),
-            delay=metrics.delay,
-            travel_time=metrics.travel_time,
-            vehicles=metrics.vehicles,
-            finished=metrics.finished,
-        )
-
-    def close(self) -> None:
-        if self._episode:
-            self._episode.simulator.close()
-        self._episode = None
+        return states[0], float(rewards[0]), False, is_over, {"costs": tuple(self.costs[0])}

@@ -1,23 +1,20 @@
-"""One signal as a learning agent sees it."""
+"""Each signal as D3QN sees it: a junction on its own."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tpet.control.layout import GREEN_LETTERS, Layout
+from tpet.control.layout import Layout
 from tpet.episode.observation import Observation
 from tpet.errors import InputError
+from tpet.rl.signals import LaneRole, lane_roles
 
 # Metres within which a moving vehicle is counted. One further off cannot use the next green, and
 # a count cannot tell it from one that can.
 COUNT_RANGE = 80.0
 COUNT_UNIT = 4  # vehicles, which makes a usual count about as large as the state's flags
-
-
-class LaneRole(NamedTuple):
-    phases: tuple[int, ...]  # those that let it go
-    turns: tuple[str, ...]
 
 
 class AgentShape(NamedTuple):
@@ -37,24 +34,10 @@ def network_inputs(states: NDArray[np.float32], lanes: int) -> NDArray[np.float3
     return inputs
 
 
-def controlled_signals(layout: Layout) -> list[int]:
-    return [number for number, signal in enumerate(layout.signals) if signal.greens]
-
-
-def _lane_roles(layout: Layout, number: int) -> dict[int, LaneRole]:
+def _watched_lanes(layout: Layout, number: int) -> dict[int, LaneRole]:
     """Return the straight and left lanes, in an order that no file's numbering of links affects."""
     signal = layout.signals[number]
-    roles: dict[int, LaneRole] = {}
-    for place, link in enumerate(signal.links):
-        phases = {
-            n for n, green in enumerate(signal.greens) if green.lights[place] in GREEN_LETTERS
-        }
-        for lane in link.lanes if link.turn in ("straight", "left") else ():
-            known = roles.get(lane, LaneRole((), ()))
-            roles[lane] = LaneRole(
-                tuple(sorted({*known.phases, *phases})), tuple(sorted({*known.turns, link.turn}))
-            )
-    if not roles:
+    if not (roles := lane_roles(signal, ("straight", "left"))):
         raise InputError(
             f"Signal {signal.id!r} has no straight or left lane for an agent to watch."
         )
@@ -62,11 +45,9 @@ def _lane_roles(layout: Layout, number: int) -> dict[int, LaneRole]:
 
 
 class AgentView:
-    """Its methods take an observation `within(COUNT_RANGE)`."""
-
     def __init__(self, layout: Layout, number: int) -> None:
         self.number = number
-        roles = _lane_roles(layout, number)
+        roles = _watched_lanes(layout, number)
         signal = layout.signals[number]
         self.name = signal.id
         self.lanes = np.array(list(roles))
@@ -83,26 +64,42 @@ class AgentView:
         self.directions = sorted(set(roads))
         self._roads = np.array([self.directions.index(road) for road in roads])
 
-    def state(self, observation: Observation) -> NDArray[np.float32]:
-        """Return each lane's count, a 1 for the current phase, and a 1 if it cannot change yet."""
-        lanes = observation.lanes
-        state = np.zeros(self.state_size, np.float32)
-        state[: len(self.lanes)] = (lanes.queue + lanes.approaching)[self.lanes]
-        state[len(self.lanes) + observation.current[self.number]] = 1
-        state[-1] = not observation.deciding[self.number]
-        return state
-
     def by_direction(self, measure: NDArray[np.float64]) -> list[float]:
         """Total a measure of the lanes over each road."""
         totals: list[float] = np.bincount(self._roads, measure[self.lanes]).tolist()
         return totals
 
 
+class LikeJunctions:
+    """Junctions of one shape, which one small network can run."""
+
+    def __init__(self, views: Sequence[AgentView]) -> None:
+        self.views = views
+        self._lanes = np.array([view.lanes for view in views])
+        self._numbers = np.array([view.number for view in views])
+        self._phases = np.eye(views[0].shape.phases)
+
+    def states(self, near: Observation) -> NDArray[np.float32]:
+        """Return each lane's count, a 1 for the current phase, and a 1 if it cannot change yet.
+
+        It takes an observation `within(COUNT_RANGE)`.
+        """
+        lanes = near.lanes
+        counts = (lanes.queue + lanes.approaching)[self._lanes]
+        current, is_held = near.current[self._numbers], ~near.deciding[self._numbers, None]
+        return np.concatenate([counts, self._phases[current], is_held], axis=1, dtype=np.float32)
+
+
+def junctions_of(layout: Layout) -> list[AgentView]:
+    return [AgentView(layout, n) for n, signal in enumerate(layout.signals) if signal.greens]
+
+
 def only_junction(layout: Layout, scenario: str) -> AgentView:
-    signals = controlled_signals(layout)
-    if len(signals) == 1:
-        return AgentView(layout, signals[0])
+    names = [signal.id for signal in layout.signals if signal.greens]
+    if len(names) == 1:
+        return junctions_of(layout)[0]
     raise InputError(
-        f"An agent learns at one signal, and {scenario} has {len(signals)}. "
-        f"Choose one, as in --only {layout.signals[signals[0]].id}."
+        f"Gymnasium's environment has one signal, and {scenario} has {len(names)}. "
+        f"Choose one, as in only={names[0]!r}, or take them all with make_network_environment "
+        "or make_parallel_environment."
     )

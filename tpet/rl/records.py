@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal, Self
 
 from tpet.archive.scenarios import KeptScenario
 from tpet.archive.store import Store
+from tpet.episode.metrics import Metrics
 from tpet.llm.settings import ModelSettings
+from tpet.rl.methods import Recipe
 from tpet.rl.reward import Costs
-from tpet.rl.settings import Learning, Recipe
+from tpet.rl.settings import Learning
 from tpet.scenario.settings import Rules
 
 HISTORY = "history"  # the archive's note
@@ -21,7 +23,7 @@ class TrainingPlan:
     rules: Rules
     backend: str
     model: ModelSettings | None
-    scenarios: tuple[KeptScenario, ...]  # one junction, with one or more draws of its arrivals
+    scenarios: tuple[KeptScenario, ...]  # one network, with one or more draws of its arrivals
     episodes: int  # starts as the learning's own; raising it leaves the ramps as they were
     prompts: Mapping[str, str]  # the user's own templates, by file name
     identity: str  # which its checkpoint repeats, so that another run's cannot pass for it
@@ -38,7 +40,7 @@ class TrainingPlan:
 
 @dataclass(frozen=True)
 class Direction:
-    """One road into the junction, averaged over an episode's steps."""
+    """One road into a junction, averaged over an episode's steps."""
 
     name: str
     waiting: float  # vehicle-seconds: the sum of its vehicles' current stops
@@ -49,12 +51,25 @@ class Direction:
 class TrafficSummary:
     """The traffic of one episode."""
 
-    costs: Costs  # the mean over its steps
+    costs: Costs | None  # the mean over its steps and signals, where the reward is made of them
     directions: tuple[Direction, ...]
     delay: float
     travel_time: float
     vehicles: float
     finished: float
+    signals: int = 1
+
+    @classmethod
+    def of(cls, metrics: Metrics, **own: Any) -> Self:
+        fields: dict[str, Any] = {"costs": None, "directions": ()}
+        for name in "delay", "travel_time", "vehicles", "finished":
+            fields[name] = getattr(metrics, name)
+        return cls(**fields | own)
+
+    @property
+    def stopped(self) -> float:
+        """How many vehicles stood at a signal, on average."""
+        return sum(road.queue for road in self.directions) / self.signals
 
 
 @dataclass(frozen=True)
@@ -83,7 +98,9 @@ class EpisodeRecord:
 @dataclass(frozen=True)
 class History:
     episodes: tuple[EpisodeRecord, ...] = ()
+    cpu_seconds: float | None = None  # of the training's own process. Old runs have neither.
+    parameters: int | None = None  # that the trained agent acts on
 
 
-def read_history(store: Store) -> list[EpisodeRecord]:
-    return list((store.note(HISTORY, History) or History()).episodes)
+def read_history(store: Store) -> History:
+    return store.note(HISTORY, History) or History()

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 from tpet.archive.run import StoredRun
 from tpet.rl.methods import STAND_IN
-from tpet.rl.records import EpisodeRecord, TrainingPlan, read_history
+from tpet.rl.records import EpisodeRecord, History, TrainingPlan, read_history
 
 if TYPE_CHECKING:
-    from tpet.rl.agent import Agent
+    from tpet.episode.controllers import Controller
 
 
 class Training(StoredRun):
@@ -23,16 +23,20 @@ class Training(StoredRun):
 
     def history(self) -> list[EpisodeRecord]:
         """Return the episodes up to the last checkpoint."""
+        return list(self.progress().episodes)
+
+    def progress(self) -> History:
         return self._read(read_history)
 
-    def controller(self) -> "Agent":
+    def controller(self) -> "Controller":
         from tpet.rl.agent import load_agent
 
         return load_agent(self.folder, self.plan)
 
     def summary(self) -> dict[str, Any]:
         plan, learning = self.plan, self.plan.learning
-        past = self.history()
+        progress = self.progress()
+        past = progress.episodes
         verdicts = Counter(record.advice.verdict for record in past if record.advice)
         alpha = past[-1].alpha if past else learning.alpha
         adviser = plan.model.model if plan.model else STAND_IN
@@ -47,6 +51,8 @@ class Training(StoredRun):
             "backend": plan.backend,
             "episodes": plan.episodes,
             "episodes_done": len(past),
+            "cpu_seconds": progress.cpu_seconds,
+            "parameters": progress.parameters,
             "alpha": alpha if learning.traits.has_alpha else None,
             "adjustments": verdicts["adjusted"],
             "invalid_replies": verdicts["invalid"],
@@ -59,5 +65,6 @@ class Training(StoredRun):
 def _flat(record: EpisodeRecord) -> dict[str, Any]:
     plain = asdict(record)
     outcome = plain.pop("outcome")
-    nested = {"costs": record.outcome.costs._asdict(), "directions": list(outcome["directions"])}
+    costs = record.outcome.costs
+    nested = {"costs": costs and costs._asdict(), "directions": list(outcome["directions"])}
     return {**plain, **outcome, **nested}

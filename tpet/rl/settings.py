@@ -1,6 +1,5 @@
 """What a training is asked to do."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -9,7 +8,7 @@ from annotated_types import Interval
 from tpet.episode.settings import EpisodeSettings
 from tpet.errors import InputError
 from tpet.llm.settings import ACCESS, Limits, ModelSettings
-from tpet.rl.methods import METHODS, Method
+from tpet.rl.methods import METHODS, ROUNDS, Method
 from tpet.settings import (
     CommandSettings,
     Count,
@@ -22,23 +21,13 @@ from tpet.settings import (
 
 Alpha = Annotated[float, Interval(ge=0, le=1)]
 
-FINAL_EPSILON = 0.05
-FIRST_LEARNING_RATE, FINAL_LEARNING_RATE = 2e-3, 1e-4
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """How the learners are set up. A run keeps its own, since its weights depend on it."""
-
-    discount: float = 0.97
-    # Short enough to forget the random episodes, whose jams the counts alone cannot explain.
-    replay_steps: int = 20_000
-
 
 @settings_group("Learning")
 class Learning:
     method: str = setting("d3qn-llm", "What to train.", choices=METHODS)
-    episodes: Count = setting(200, "How many episodes in all.")
+    episodes: Count = setting(
+        200, f"How many episodes in all. The published methods for networks take {ROUNDS}."
+    )
     schedule: Literal["fixed", "periodic", "adaptive"] = setting(
         "adaptive", "When alpha is adjusted."
     )
@@ -56,17 +45,6 @@ class Learning:
     @property
     def is_steered(self) -> bool:
         return self.traits.has_alpha and self.schedule != "fixed"
-
-    def epsilon(self, episode: int) -> float:
-        """Exploration falls over the first half of the episodes, which count from 1."""
-        return _ramp(1.0, FINAL_EPSILON, 2 * (episode - 1) / self.episodes)
-
-    def learning_rate(self, episode: int) -> float:
-        return _ramp(FIRST_LEARNING_RATE, FINAL_LEARNING_RATE, (episode - 1) / self.episodes)
-
-
-def _ramp(first: float, last: float, progress: float) -> float:
-    return last + (first - last) * max(0.0, 1 - progress)
 
 
 @settings_group("Traffic")
@@ -117,4 +95,9 @@ class ResumeTrainingSettings(CommandSettings):
 @settings_group("Options")
 class EnvironmentSettings(FileSettings):
     learning: Learning = group(Learning(), only=("alpha",))
+    traffic: TrainingTraffic = group(TrainingTraffic())
+
+
+@settings_group("Options")
+class NetworkSettings(FileSettings):
     traffic: TrainingTraffic = group(TrainingTraffic())

@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import Protocol
 
 from tpet.rl.asking import Answer, Asker, InvalidReplyError
-from tpet.rl.methods import METHODS
+from tpet.rl.methods import weighed_by
 from tpet.rl.records import Advice, EpisodeRecord
 from tpet.rl.reward import reward_of
 from tpet.rl.settings import Alpha, Learning
@@ -52,8 +52,8 @@ def steer(settings: Learning, adviser: Adviser, past: Past) -> Advice | None:
 
 def _rescored(past: Past) -> list[float]:
     """Return the rewards under the latest alpha, without which they cannot be compared."""
-    weights = METHODS["d3qn-llm"].reward(past[-1].alpha)
-    return [reward_of(episode.outcome.costs, weights) for episode in past]
+    weights = weighed_by(past[-1].alpha)
+    return [reward_of(each.outcome.costs, weights) for each in past if each.outcome.costs]
 
 
 @dataclass(frozen=True)
@@ -85,10 +85,10 @@ class RuleAdviser:
         return Adjustment(adjust=True, reason="The reward has stopped rising.")
 
     def weigh(self, past: Past) -> Weight:
-        queues = [[road.queue for road in each.outcome.directions] for each in past[-WINDOW:]]
-        stopped = fmean(map(sum, queues))
+        stopped = fmean(each.outcome.stopped for each in past[-WINDOW:])
         alpha = past[-1].alpha
         if stopped == 0:
             return Weight(alpha=alpha, reason="Nobody waited.")
-        reason = f"On average, {stopped:.1f} vehicles were stopped."
+        where = " at each signal" if past[-1].outcome.signals > 1 else ""
+        reason = f"On average, {stopped:.1f} vehicles were stopped{where}."
         return Weight(alpha=round((alpha + 1 / (1 + stopped)) / 2, 2), reason=reason)

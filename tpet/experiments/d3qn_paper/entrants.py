@@ -22,11 +22,13 @@ from tpet.llm.budget import Budget
 from tpet.llm.settings import Limits, ModelSettings
 from tpet.llm.templates import Prompts
 from tpet.pool.jobs import Pool
+from tpet.rl.agent import Agent
 from tpet.rl.asking import Asker
 from tpet.rl.environment import SignalEnv
+from tpet.rl.methods import Recipe
 from tpet.rl.review import ModelReviewer
 from tpet.rl.run import Training
-from tpet.rl.settings import Learning, Recipe, TrainSettings
+from tpet.rl.settings import Learning, TrainSettings
 from tpet.rl.traffic import JUNCTION, generated_draws, with_arrival_rate
 from tpet.rl.training import create_training, finish_training
 from tpet.scenario.generator import generated_specs
@@ -151,6 +153,7 @@ class Entrants:
         terms = Terms(access=llm, limits=session.budget if session else Budget(Limits()))
         run = finish_training(Training.open(folder), terms)
         agent = run.controller()
+        assert isinstance(agent, Agent)
         reviewer = None
         if agent.reviewer and session and session.model:
             reviewer = ModelReviewer(Asker(session, Prompts()))

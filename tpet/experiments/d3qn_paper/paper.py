@@ -15,8 +15,7 @@ from tpet.experiments.grid import Cell, Grid, Measurement, Reproduction, Say
 from tpet.experiments.runner import kept_in, run_grid
 from tpet.experiments.settings import D3qnSettings
 from tpet.report.tables import records_csv
-from tpet.rl.methods import METHODS, STAND_IN
-from tpet.rl.settings import Recipe
+from tpet.rl.methods import METHODS, STAND_IN, Recipe
 from tpet.scenario.settings import Rules
 
 ALPHAS = (0.2, 0.5, 0.8)

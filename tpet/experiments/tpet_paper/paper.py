@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -15,10 +15,11 @@ from tpet.archive.session import Session, Terms
 from tpet.episode.baselines import controller_named
 from tpet.episode.evaluator import Evaluator, Traffic, play, play_audited
 from tpet.episode.samples import sample_numbers
+from tpet.errors import InputError
 from tpet.experiments.grid import Cell, Grid, Measurement, Reproduction, Say, Work
 from tpet.experiments.runner import kept_in, run_grid
 from tpet.experiments.settings import ROWS, GridSettings, ReproduceSettings
-from tpet.experiments.tpet_paper import tables
+from tpet.experiments.tpet_paper import learners, tables
 from tpet.experiments.tpet_paper.llmlight import TEMPLATE, LLMLight
 from tpet.experiments.tpet_paper.results import Result, measured_result, published_results
 from tpet.llm.roster import Roster
@@ -26,6 +27,7 @@ from tpet.llm.templates import Prompts, shipped_templates
 from tpet.policy.library import classic_sources
 from tpet.pool.jobs import Pool
 from tpet.report.tables import records_csv
+from tpet.rl.settings import Learning
 from tpet.scenario.base import Scenario
 from tpet.scenario.settings import Conditions
 from tpet.search.plan import Plan
@@ -55,6 +57,15 @@ class TpetPaper:
             self._evaluator.check(number)
         self._prompt = kept_in(self._folder, PROMPT, shipped_templates()[f"{TEMPLATE}.j2"])
         self._paces: dict[int, float] = {}
+        self._obstacles = {
+            (scenario, row): reason
+            for scenario in range(len(scenarios))
+            for row in settings.rows or ROWS
+            if ROWS[row].kind == "learned"
+            and (reason := learners.obstacle(self._evaluator, scenario, Learning(method=row)))
+        }
+        if settings.rows and self._obstacles:
+            raise InputError(next(iter(self._obstacles.values())))
 
     def reproduce(self) -> Reproduction[Result]:
         cells = [  # each run in turn, so that a table fills out early
@@ -99,8 +110,15 @@ class TpetPaper:
         kind = ROWS[row].kind
         name = re.sub(r"[^\w-]+", "-", self._evaluator.scenarios[scenario].name)
         folder = self._folder / f"{scenario + 1}-{name}" / f"{row}-{run}"
-        measures = {
+        learning = Learning(method=row, episodes=self._settings.rounds, seed=seed)
+        learned = partial(
+            learners.train_and_test, scenario=scenario, learning=learning, folder=folder.absolute()
+        )
+        # A cluster's workers could not write a training to this disk.
+        trains_here = kind == "learned" and self._settings.pool.scheduler is not None
+        measures: dict[str, Callable[[Any], Measurement]] = {
             "classic": partial(_classic, scenario, row, seed),
+            "learned": (lambda _: learned(self._evaluator)) if trains_here else learned,
             "online": partial(self._online, scenario, f"{scenario}/{row}/{run}"),
             "evolved": partial(self._evolved, scenario=scenario, row=row, seed=seed, folder=folder),
         }
@@ -109,10 +127,11 @@ class TpetPaper:
             scenario=str(scenario),
             seed=run,
             title=f"{ROWS[row].title} on {self._labels[scenario]}, run {run}",
-            runs_alone=kind != "classic",
+            runs_alone=trains_here or kind in ("online", "evolved"),
             measure=measures[kind],
             work=partial(self._work, scenario, kind, folder),
-            is_wanted=row in (self._settings.rows or ROWS),
+            is_wanted=row in (self._settings.rows or ROWS)
+            and (scenario, row) not in self._obstacles,
         )
 
     def _online(self, scenario: int, key: str, session: Session) -> Measurement:
@@ -170,9 +189,12 @@ class TpetPaper:
         search, evaluator = self._settings.search, self._evaluator
         if kind == "classic":
             return Work(1, pace)
+        decisions = evaluator.scenarios[scenario].duration / evaluator.rules.decision_interval
+        if kind == "learned":
+            rounds = self._settings.rounds
+            return Work(rounds + 1, rounds * (pace + decisions * learners.SECONDS_PER_STEP))
         if kind == "online":
             signals = int((evaluator.control(scenario).phase_counts > 0).sum())
-            decisions = evaluator.scenarios[scenario].duration / evaluator.rules.decision_interval
             return Work(1, pace, requests=signals * math.ceil(decisions), at_once=signals)
         left = search.generations - (len(Run(folder).generations()[1:]) if is_run(folder) else 0)
         budget = search.episodes_per_generation([evaluator.backends[scenario]])
@@ -191,7 +213,10 @@ class TpetPaper:
             for name, row in ROWS.items():
                 own = (c for c in cells if (c.scenario, c.method) == (str(number), name))
                 runs = {cell.seed: done[cell.key] for cell in own if cell.key in done}
-                yield measured_result(row, runs, self._settings, scenario=label, **place)
+                obstacle = "" if runs else self._obstacles.get((number, name), "")
+                yield measured_result(
+                    row, runs, self._settings, scenario=label, obstacle=obstacle, **place
+                )
             yield from published_results(label, scenario.fingerprint)
 
     def _files(self, rows: Sequence[Result]) -> Iterator[tuple[str, str | bytes]]:

@@ -29,6 +29,7 @@ class Result:
     tuning: bool
     backend: str
     duration: int
+    obstacle: str = ""  # why it could not be run
     runs: int = 0  # those behind the figures
     mean: Mapping[str, float] = field(default_factory=dict)
     sd: Mapping[str, float] = field(default_factory=dict)
@@ -38,11 +39,20 @@ class Result:
     def episodes(self) -> list[Metrics]:
         return [each.metrics for each in self.measurements.values() if each.metrics]
 
+    @property
+    def training(self) -> dict[str, float | None]:
+        """For a row that learns: its size, and the mean time that a run took."""
+        trained = [each for each in self.measurements.values() if each.parameters]
+        return {
+            "parameters": trained[0].parameters if trained else None,
+            "cpu_seconds": fmean(each.cpu_seconds or 0 for each in trained) if trained else None,
+        }
+
 
 def measured_result(
     row: PaperRow, runs: Mapping[int, Measurement], settings: ReproduceSettings, **place: Any
 ) -> Result:
-    """`place` gives the scenario, the backend and the duration."""
+    """`place` gives the scenario, the backend, the duration and any obstacle."""
     model = settings.llm.model
     episodes = [each.metrics for each in runs.values() if each.metrics]
     status: Status = "measured" if episodes else "no valid policy" if runs else "not run"

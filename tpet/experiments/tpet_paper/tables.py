@@ -49,6 +49,11 @@ def _notes(rows: Sequence[Result]) -> Iterator[str]:
         yield f"{BUILT_IN}: TPET's own proposer, not a language model. Set one with --model."
     for row in rows:
         runs = row.measurements.values()
+        if row.obstacle:
+            yield f"{row.method}: {row.obstacle}"
+        if row.training["parameters"]:
+            size = "{parameters:,} parameters, trained in {cpu_seconds:.0f} s of CPU time"
+            yield f"{row.method}: {size.format(**row.training)}."
         if replies := sum(each.replies or 0 for each in runs):
             invalid = sum(each.invalid_replies or 0 for each in runs)
             yield f"{row.method}: {invalid:,} of {replies:,} replies were invalid (phase kept)."
@@ -77,6 +82,7 @@ def result_records(rows: Sequence[Result]) -> list[dict[str, object]]:
         | {name: row.mean.get(name) for name in FIGURES}
         | {f"{name}_sd": row.sd.get(name) for name in FIGURES}
         | {name: total(row, name) for name in COUNTS}
+        | row.training
         | audit_record(row.episodes)
         | {"quoted_from": published()["paper"] if row.status == "published" else None}
         for row in rows
@@ -88,7 +94,7 @@ def run_records(rows: Sequence[Result]) -> list[dict[str, object]]:
         _labels(row)
         | {"run": run, "status": "measured" if each.metrics else "no valid policy"}
         | {name: getattr(each.metrics, name, None) for name in FIGURES}
-        | {name: getattr(each, name) for name in COUNTS}
+        | {name: getattr(each, name) for name in (*COUNTS, *row.training)}
         | audit_record([each.metrics] if each.metrics else [])
         for row in rows
         for run, each in row.measurements.items()

@@ -1,1 +1,1 @@
-"""A file for each method, whose `build` makes its algorithm."""
+"""A file for each method: a `build` that makes its algorithm, or a `DESIGN`."""

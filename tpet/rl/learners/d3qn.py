@@ -10,8 +10,8 @@ from stable_baselines3.dqn.policies import DQNPolicy, QNetwork
 from torch import nn
 
 from tpet.rl.algorithms import replay_options
-from tpet.rl.environment import SignalEnv
-from tpet.rl.settings import Recipe
+from tpet.rl.methods import Recipe
+from tpet.rl.vector import Junctions
 
 
 class DuelingNetwork(QNetwork):
@@ -58,5 +58,5 @@ class DoubleDQN(DQN):
             optimizer.step()
 
 
-def build(env: SignalEnv, recipe: Recipe, **shared: Any) -> DQN:
+def build(env: Junctions, recipe: Recipe, **shared: Any) -> DQN:
     return DoubleDQN(DuelingPolicy, env, **replay_options(env, recipe), **shared)
