@@ -32,9 +32,7 @@ class Scripted:
         self.shown = [lights for lights, seconds in parts for _ in range(int(seconds))]
         links = [SimpleNamespace(lanes=(lane,)) for lane in range(5)]
         greens = [SimpleNamespace(file_index=row) for row in greens]
-        signal = SimpleNamespace(
-            id="c", links=links, greens=greens, max_red=own_max_red, ring_phases=()
-        )
+        signal = SimpleNamespace(id="c", links=links, greens=greens, max_red=own_max_red)
         lanes = [SimpleNamespace(id=str(lane), feeders=()) for lane in range(5)]
         self.layout = SimpleNamespace(signals=[signal], lanes=lanes, max_red=180)
         self.time, self._stops = 0, stops
@@ -59,6 +57,7 @@ def outcome_of(plan, script, stops=(), greens=None, own_max_red=None, **rules):
         rows = enumerate(plans["c"].rows)
         greens = [n for n, row in rows if "G" in row.lights and row.seconds > 7]
     simulator = Scripted(script, stops, greens, own_max_red)
+    simulator.layout.signals[0].ring_phases = plans["c"].rings if plans and greens else ()
     auditor = Auditor(Rulebook(plans, Rules(**rules), simulator.layout), simulator)
     auditor.advance(len(simulator.shown))
     return auditor.outcome()

@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from tpet.control.flatten import change_seconds, hold_after, passed_over, timers_of
-from tpet.control.layout import SETTLING, Layout, Signal
+from tpet.control.layout import Layout, Signal
 from tpet.scenario.plans.plan import going
 
 LONGEST_CYCLE = 240
@@ -107,8 +107,8 @@ class Cycle:
 
     def _time_rings(self, signal: Signal) -> None:
         """A phase that runs through several greens has the rest of its minimum in the last."""
-        timed = ([self._rings[n] for n in timers_of(signal.greens, green)] for green in self.kept)
-        self.least = [min(SETTLING, *(phase.min_green for phase in each)) for each in timed]
+        ways = ((signal.greens[old].pairing, new) for old, new in _changes(self.kept))
+        self.least = [pairing.settling[new] for pairing, new in ways if pairing]
         for span in sorted(self.spans, key=lambda span: span.places[-1]):
             short = self._rings[span.timer].walk - span.seconds(self.least)
             self.least[span.places[-1]] += max(0, short)

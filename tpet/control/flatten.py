@@ -7,7 +7,6 @@ from typing import Any
 
 from tpet.control.layout import (
     GREEN_LETTERS,
-    SETTLING,
     Green,
     Layout,
     Signal,
@@ -251,7 +250,7 @@ class FlatLayout:
             min_green=signal.greens[0].min_green if signal.greens else 0,
             skips_opening=signal.opening is None,
         )
-        if signal.opening:
+        if signal.opening and not signal.ring_phases:  # whose own timers hold them
             state.min_green = signal.opening.hold
             if signal.opening.stages:
                 state.stage, state.end_change = self._stages(signal.opening.stages)
@@ -330,6 +329,7 @@ class FlatLayout:
                     passed=as_bits(passed),
                     kept=as_bits(pairing.kept[new] if pairing else ()),
                     crosses_barrier=sides[old] != sides[new],
+                    settling=pairing.settling[new] if pairing else 0,
                 )
             )
         return changes
@@ -365,7 +365,6 @@ class FlatLayout:
             onward=first_change + rounds.following[number],
             timers=as_bits(timers),
             leading=as_bits(place for place in timers if not rings or rings[place].leads),
-            settling=min([SETTLING, *(rings[place].min_green for place in timers if rings)]),
         )
 
     def _sources(self, lane: int) -> list[Source]:

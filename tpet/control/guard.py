@@ -82,7 +82,7 @@ def may_hold(guard: Guard, signal: SignalState, seconds: int) -> bool:
         return True
     current = guard.phases[signal.current]
     if signal.first_timer < signal.end_timer:
-        if passes_maximum(guard, signal, current.timers, seconds):
+        if passes_maximum(guard, signal, current.timers, 1):
             return False
         seconds = max(seconds, minimum_left(guard, signal, current.timers))
     elif signal.time_green + seconds > current.max_green:
@@ -113,7 +113,10 @@ def may_change(guard: Guard, signal: SignalState, phase: int) -> bool:
         longer = minimum_left(guard, signal, change.kept) - busy
         if longer > 0 and longer + signal.longest_detour > signal.max_red:
             return False
-        if passes_maximum(guard, signal, change.kept, busy):
+        # At the barrier it has to wait for the new one's minimum. Otherwise it can end alone.
+        leads = change.kept & guard.phases[phase].leading
+        stays = change.seconds + change.settling if leads else busy
+        if passes_maximum(guard, signal, change.kept, stays):
             return False
         busy += max(0, longer)
     return calls_fit(guard, signal, phase, busy)

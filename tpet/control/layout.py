@@ -7,7 +7,6 @@ and r is red. O and o are a dark signal, which lets traffic go as G and g do.
 from typing import NamedTuple
 
 UNLIMITED = 10**9
-SETTLING = 5  # seconds of a pair of NEMA phases, before either ring changes again
 RIGHTS_OF_WAY = {"G": 2, "O": 2, "g": 1, "o": 1}
 GREEN_LETTERS = "".join(RIGHTS_OF_WAY)
 
@@ -107,6 +106,7 @@ class Pairing(NamedTuple):
     following: int  # the green that comes when each ring moves on as far as one phase
     kept: tuple[tuple[int, ...], ...]  # for each green: those that stay green on the way to it
     passed: tuple[tuple[int, ...], ...]  # and those that the way to it passes over
+    settling: tuple[int, ...]  # and how long it then shows before either ring changes again
 
 
 class Green(NamedTuple):

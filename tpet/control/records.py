@@ -64,7 +64,6 @@ class PhaseState:
     onward: Index  # the change that leads there
     timers: int  # on a single ring, the phase's own bit
     leading: int  # those of its timers that should not start without a call
-    settling: int  # on a dual ring, the least time that it shows
     legal: bool = False
     due: int = 0
 
@@ -168,6 +167,7 @@ class Change:
     passed: int  # the timers that it passes over, or on a single ring the phases
     kept: int  # the timers that run on through it
     crosses_barrier: bool
+    settling: int  # on a dual ring, how long the new green shows before either ring may change
 
 
 @dataclass(slots=True)

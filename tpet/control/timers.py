@@ -31,13 +31,17 @@ def passes_maximum(guard: Guard, signal: SignalState, timers: int, seconds: int)
     return False
 
 
-def timers_allow(guard: Guard, signal: SignalState, change: Change) -> bool:
-    """Whether a change cuts no minimum green, and passes over no recall."""
+def keeps_recalls(guard: Guard, signal: SignalState, change: Change) -> bool:
     for number in range(signal.first_timer, signal.end_timer):
         timer = guard.timers[number]
         if timer.recall and not timer.served and includes(signal, change.passed, number):
             return False
-    return minimum_left(guard, signal, guard.phases[signal.current].timers & ~change.kept) == 0
+    return True
+
+
+def timers_allow(guard: Guard, signal: SignalState, change: Change) -> bool:
+    ending = guard.phases[signal.current].timers & ~change.kept
+    return minimum_left(guard, signal, ending) == 0 and keeps_recalls(guard, signal, change)
 
 
 def start_timers(guard: Guard, signal: SignalState, change: Change) -> int:
@@ -53,7 +57,7 @@ def start_timers(guard: Guard, signal: SignalState, change: Change) -> int:
         ending = phase.timers & ~guard.changes[phase.first_change + place].kept
         if ending:
             soonest = min(soonest, minimum_left(guard, signal, ending) - change.seconds)
-    return max(soonest, phase.settling)
+    return max(soonest, change.settling)
 
 
 def tick_timers(guard: Guard, signal: SignalState) -> None:

@@ -20,6 +20,7 @@ from tpet.control.facts import state_facts
 from tpet.control.guard import change_number, serves
 from tpet.control.measures import can_stop, free_arrival
 from tpet.control.records import NONE, Guard, LaneState, Reading, Senses, SignalState
+from tpet.control.timers import keeps_recalls
 from tpet.control.wiring import Sender, SwitchedLane, Wiring
 
 SENDING_SECONDS = 15.0  # how much of another signal's green is counted on
@@ -229,7 +230,8 @@ def add_changes(guard: Guard, view: View, signal: SignalState, old: int) -> floa
         if new == old:
             row.seconds, row.duration, row.allowed = 0.0, float(interval), 1.0
         else:
-            row.seconds, row.allowed = float(change.seconds), change.allowed
+            row.seconds = float(change.seconds)
+            row.allowed = change.allowed and keeps_recalls(guard, signal, change)
             row.duration = float(
                 max(1, math.ceil((change.seconds + change.hold) / interval)) * interval
             )

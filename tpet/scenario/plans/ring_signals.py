@@ -3,10 +3,9 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 
-from tpet.control.flatten import change_seconds, hold_after
+from tpet.control.flatten import change_seconds
 from tpet.control.layout import (
     GREEN_LETTERS,
-    SETTLING,
     UNLIMITED,
     Green,
     Opening,
@@ -24,7 +23,9 @@ from tpet.scenario.plans.changes import stages_of
 from tpet.scenario.plans.plan import Pair, going, whole_seconds
 from tpet.scenario.plans.rings import RingPlan, pair_name
 from tpet.scenario.plans.stated import check_phases, stated_intergreens
-from tpet.scenario.settings import DEFAULT_CLEARANCE, Rules
+from tpet.scenario.settings import DEFAULT_CLEARANCE, DEFAULT_MIN_GREEN, Rules
+
+LONGEST_PLANNED = 120  # for a phase that has no maximum green
 
 
 class RingChanges:
@@ -48,8 +49,18 @@ class RingChanges:
         turns = [n for n in going(before) - staying - plan.crossings if gives_way(before[n])]
         return [] if any((turn, foe) in plan.foes for turn in turns for foe in staying) else kept
 
-    def between(self, old: Pair, new: Pair, settling: int) -> tuple[Stage, ...]:
-        """`settling` is the least time that the new pair shows."""
+    def settling(self, old: Pair, new: Pair, least: Mapping[int, int]) -> int:
+        """Return the least time that the new pair shows, given each phase's minimum green.
+
+        A turn that loses its arrow, and then gives way in the phase that stays, needs some time.
+        """
+        plan = self._plan
+        kept = self.kept(old, new)
+        lights = zip(plan.lights(old), plan.lights(kept) if kept else "")
+        resumes = any(has_priority(before) and gives_way(staying) for before, staying in lights)
+        return min(DEFAULT_MIN_GREEN, *(least[number] for number in new)) if resumes else 1
+
+    def between(self, old: Pair, new: Pair) -> tuple[Stage, ...]:
         plan, kept = self._plan, self.kept(old, new)
         before, after = plan.lights(old), plan.lights(new)
         staying = plan.lights(kept) if kept else "r" * len(before)
@@ -58,7 +69,7 @@ class RingChanges:
             n for n, (a, b) in enumerate(zip(before, staying)) if right_of_way(b) < right_of_way(a)
         }
         stated = (
-            time - (0 if after[start] in GREEN_LETTERS else settling)
+            time - (after[start] not in GREEN_LETTERS)  # the new pair shows for a second
             for (link, start), time in self._stated.items()
             if link in ends
         )
@@ -83,13 +94,14 @@ def controlled_rings(signal: Signal, plan: RingPlan, rules: Rules) -> Signal:
     timed = {number: _ring_phase(plan, number, signal.id, rules) for number in numbers}
     stated = stated_intergreens(own, {pair_name(pair): plan.lights(pair) for pair in pairs})
     changes = RingChanges(plan, rules.clearance, stated)
-    settling = {pair: min(SETTLING, *(timed[n].min_green for n in pair)) for pair in pairs}
+    least = {number: phase.min_green for number, phase in timed.items()}
 
     def places(phases: Sequence[int] | set[int]) -> tuple[int, ...]:
         return tuple(sorted({numbers.index(number) for number in phases}))
 
     def hold(old: Pair, new: Pair) -> int:
-        return max([settling[new], *(timed[n].walk for n in {*new} - {*changes.kept(old, new)})])
+        starting = {*new} - {*changes.kept(old, new)}
+        return max([changes.settling(old, new, least), *(timed[n].walk for n in starting)])
 
     def is_forbidden(old: Pair, new: Pair) -> bool:
         found = [(a, b) for a, b in own.forbidden if a in {*old} - {*new} and b in {*new} - {*old}]
@@ -104,9 +116,9 @@ def controlled_rings(signal: Signal, plan: RingPlan, rules: Rules) -> Signal:
         Green(
             file_index=place,
             lights=plan.lights(old),
-            min_green=min(timed[number].min_green for number in old),
+            min_green=min(least[number] for number in old),
             max_green=min(timed[number].max_green for number in old),
-            changes=tuple(changes.between(old, new, settling[new]) for new in pairs),
+            changes=tuple(changes.between(old, new) for new in pairs),
             holds=tuple(hold(old, new) for new in pairs),
             forbidden=tuple(n for n, new in enumerate(pairs) if is_forbidden(old, new)),
             pairing=Pairing(
@@ -115,6 +127,7 @@ def controlled_rings(signal: Signal, plan: RingPlan, rules: Rules) -> Signal:
                 following=pairs.index(plan.following(old)),
                 kept=tuple(places(changes.kept(old, new)) for new in pairs),
                 passed=tuple(places(plan.passed(old, new)) for new in pairs),
+                settling=tuple(changes.settling(old, new, least) for new in pairs),
             ),
         )
         for place, old in enumerate(pairs)
@@ -122,7 +135,7 @@ def controlled_rings(signal: Signal, plan: RingPlan, rules: Rules) -> Signal:
     return signal._replace(
         greens=tuple(greens),
         cycle=tuple(_planned_cycle(plan, greens)),
-        opening=Opening((), max(timed[number].min_green for number in pairs[0])),
+        opening=Opening((), max(least[number] for number in pairs[0])),
         ring_phases=tuple(timed.values()),
     )
 
@@ -150,23 +163,24 @@ def _ring_phase(plan: RingPlan, number: int, signal: str, rules: Rules) -> RingP
 
 def _planned_cycle(plan: RingPlan, greens: Sequence[Green]) -> Iterator[Split]:
     """Run each phase to the file's maximum, or as near as the other ring allows."""
-    pairs, longest = plan.pairs(), {n: min(each.longest, 120) for n, each in plan.phases.items()}
+    pairs = plan.pairs()
+    longest = {n: min(phase.longest, LONGEST_PLANNED) for n, phase in plan.phases.items()}
     pair, left = pairs[0], {number: longest[number] for number in pairs[0]}
-    before = pairs.index([*plan.sequence()][-1])
     while True:
-        place, new = pairs.index(pair), plan.following(pair)
-        seconds = max(hold_after(greens, before, place), int(min(left.values())))
-        for alone in (new[0], pair[1]), (pair[0], new[1]):
-            # One ring goes ahead if the other has time left for the change, and some more.
-            if alone in pairs and alone != pair and len(kept := {*alone} & {*pair}) == 1:
-                lost = change_seconds(greens[place].changes[pairs.index(alone)])
-                is_kept = greens[place].pairing.kept[pairs.index(alone)]  # type: ignore[union-attr]
-                if is_kept and left[min(kept)] >= seconds + lost + SETTLING:
-                    new = alone
-                    break
-        yield Split(place, seconds)
+        green, following = greens[pairs.index(pair)], plan.following(pair)
+        assert green.pairing
+        seconds = max(*green.pairing.settling, int(min(left.values())))
+        spent = {new: seconds + change_seconds(way) for new, way in zip(pairs, green.changes)}
+        # One ring goes ahead alone if the other has time left after the change.
+        alone = (
+            new
+            for new, kept in zip(pairs, green.pairing.kept)
+            if len(kept) == 1 and new != pair and {*new} <= {*pair, *following}
+            if all(left[number] >= spent[new] + DEFAULT_MIN_GREEN for number in {*new} & {*pair})
+        )
+        new = next(alone, following)
+        owed = (plan.phases[n].shortest - longest[n] + left[n] for n in {*pair} - {*new})
+        yield Split(pairs.index(pair), max([seconds, *map(whole_seconds, owed)]))
         if new == pairs[0]:
             return
-        spent = seconds + change_seconds(greens[place].changes[pairs.index(new)])
-        left = {n: left[n] - spent if n in pair else longest[n] for n in new}
-        pair, before = new, place
+        pair, left = new, {n: left[n] - spent[new] if n in pair else longest[n] for n in new}
