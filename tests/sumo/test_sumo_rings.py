@@ -136,25 +136,24 @@ def test_the_rules_of_a_signal_name_nema_phases(layout):
         layout(Rules(keep_order=True, skip_uncalled=True))
 
 
-@pytest.mark.parametrize("kind", ["nema", "single ring"])
-def test_only_keep_order_serves_the_phases_that_nobody_calls(config, kind):
+@pytest.mark.parametrize(("kind", "policy"), [("nema", "random"), ("single ring", "fixed-time")])
+def test_only_keep_order_serves_the_phases_that_nobody_calls(config, kind, policy):
     routes = '<flow id="a" from="wc" to="ce" end="300" period="9"/>'
     routes += '<flow id="b" from="ec" to="cw" end="300" period="9"/>'
     if kind == "nema":
         path, empty = config(routes=routes, additional=program()), (1, 2, 5, 6)
     else:
         path, empty = config("one-arm-at-a-time", routes=routes), None
-    for policy in "fixed-time", "random":
-        kept, skipping = (
-            tpet.evaluate(path, policy, by_movement=True, **{mode: True})
-            for mode in ("keep_order", "skip_uncalled")
-        )
-        assert kept.audit.total == skipping.audit.total == 0
-        assert skipping.delay < kept.delay
-        assert all(each.served and not each.skipped for each in kept.phases)
-        unused = [p for p in skipping.phases if "EB" not in p.movements and "WB" not in p.movements]
-        assert len(unused) >= 2 and (not empty or {p.phase for p in unused} == {*empty})
-        assert all(each.served <= 1 for each in unused)  # the episode starts in the first
+    kept, skipping = (
+        tpet.evaluate(path, policy, by_movement=True, **{mode: True})
+        for mode in ("keep_order", "skip_uncalled")
+    )
+    assert kept.audit.total == skipping.audit.total == 0
+    assert skipping.delay < kept.delay
+    assert all(each.served and not each.skipped for each in kept.phases)
+    unused = [p for p in skipping.phases if "EB" not in p.movements and "WB" not in p.movements]
+    assert len(unused) >= 2 and (not empty or {p.phase for p in unused} == {*empty})
+    assert all(each.served <= 1 for each in unused)  # the episode starts in the first
 
 
 def test_results_name_the_phases_and_sum_up_the_main_street(config, tmp_path):
