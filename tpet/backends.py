@@ -12,6 +12,7 @@ class Backend:
     check: str | None = None  # a function that refuses if the simulator is not installed
     episodes_per_generation: int  # a search's budget, by default
     baseline_episodes: int = 40  # for tuning each baseline, by default
+    search_interval: int | None = None  # an evolution's, by default, if not the protocol's
     in_process: bool = False  # it neither crashes nor hangs, so it needs no worker
     can_fork: bool = False
     changes_lanes: bool = True
@@ -36,6 +37,7 @@ BACKENDS = {
         simulator="tpet.sim.sumo.simulator:SumoSimulator",
         generator="tpet.scenario.sumo.generating:generate_sumo",
         episodes_per_generation=100,
+        search_interval=1,
         can_fork=hasattr(os, "fork"),
         has_actuated=True,
     ),

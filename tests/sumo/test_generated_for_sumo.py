@@ -1,6 +1,7 @@
 import pytest
 
 import tpet
+from tpet.errors import LimitReachedError
 
 pytest.importorskip("libsumo")
 
@@ -12,3 +13,20 @@ def test_a_generated_scenario_evolves_on_sumo_and_reopens_from_its_run(tmp_path)
     row = tpet.resume(tmp_path / "run", generations=2, report=False).verdict.rows[0]
     again = tpet.evaluate("single", tmp_path / "run", **setting)
     assert (row.backend, row.untouched.delay) == ("sumo", pytest.approx(again.delay))
+
+
+@pytest.mark.parametrize(
+    ("settings", "interval"),
+    [
+        ({}, 1),
+        ({"interval": 3}, 3),
+        ({"from_scratch": True}, 5),
+        ({"baseline_episodes": 0}, 5),
+        ({"start": ["evolved-responsive"]}, 5),
+    ],
+)
+def test_an_evolution_on_sumo_decides_as_often_as_its_rivals(tmp_path, settings, interval):
+    size = {"duration": 30, "episodes": 1, "request_limit": 0, "caf": False, "workers": 1}
+    with pytest.raises(LimitReachedError):
+        tpet.evolve("single", backend="sumo", out=tmp_path / "run", **size, **settings)
+    assert tpet.open_run(tmp_path / "run").plan.rules.decision_interval == interval

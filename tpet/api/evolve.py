@@ -1,5 +1,6 @@
 """Start an evolution, or carry one on."""
 
+import logging
 from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
@@ -10,11 +11,13 @@ from tpet.api.sources import PolicySource, as_controller
 from tpet.api.timing import RulesChooser
 from tpet.archive.folder import check_unused
 from tpet.archive.session import Terms, check_model, resumed_terms
+from tpet.backends import BACKENDS
 from tpet.episode.controllers import PolicyController, own_rules
 from tpet.episode.evaluator import Evaluator
 from tpet.errors import InputError, require_extra
 from tpet.llm.roster import check_priced
 from tpet.scenario.loading import DEFAULT_SCENARIO
+from tpet.scenario.settings import Rules
 from tpet.scenario.sources import ScenarioSource, as_scenario
 from tpet.search.context import Progress
 from tpet.search.planning import create_evolution
@@ -23,6 +26,8 @@ from tpet.search.run import REPORT, Run
 from tpet.search.running import finish_evolution
 from tpet.search.settings import EvolveSettings, ResumeSettings
 from tpet.settings.reading import read_settings
+
+_log = logging.getLogger(__name__)
 
 
 def evolve(
@@ -58,6 +63,8 @@ def evolve(
     sources = [*(chosen.scenarios or [DEFAULT_SCENARIO]), *chosen.test]
     loaded = [as_scenario(each, episode.conditions, episode.backend) for each in sources]
     rules = RulesChooser(chosen.given).shared_rules(earlier, loaded)
+    if not any(own for _, own in earlier):
+        rules = _as_often_as_rivals(rules, chosen, Evaluator(loaded, rules, episode.backend))
     chosen = replace(chosen, episode=replace(episode, rules=rules))
     evaluator = Evaluator(loaded, rules, episode.backend)
     seeds = [(each.name, each.policy.source) for each in starts]
@@ -96,6 +103,23 @@ def resume(
     if report:
         write_report(run, run.folder / REPORT)
     return run
+
+
+def _as_often_as_rivals(rules: Rules, chosen: EvolveSettings, evaluator: Evaluator) -> Rules:
+    """Tuned actuated control decides every second, which on SUMO is worth a tenth of the delay.
+
+    Only a policy that plans ahead gains as much. A plain rule would thrash, and so make a gain
+    over untuned baselines look larger than it is.
+    """
+    wishes = {BACKENDS[name].search_interval for name in evaluator.backends}
+    plans_ahead = chosen.search.ssa and not chosen.from_scratch
+    if rules.interval or len(wishes) > 1 or not plans_ahead or chosen.search.baseline_episodes == 0:
+        return rules
+    if interval := wishes.pop():
+        _log.info(
+            "Deciding every %d s, as actuated control does. --interval changes that.", interval
+        )
+    return replace(rules, interval=interval)
 
 
 def _starting_policy(start: PolicySource, facts: Path | None) -> PolicyController:

@@ -75,7 +75,9 @@ class Faults:
 @settings_group("Timing")
 class Rules:
     protocol: Literal["responsive", "paper"] = setting("responsive", "The set of timing rules.")
-    interval: Seconds | None = setting(None, "Seconds between decisions.", unset="the protocol's")
+    interval: Seconds | None = setting(
+        None, "Seconds between decisions.", unset="the protocol's; 1 for an evolution on SUMO"
+    )
     min_green: Seconds | None = setting(
         None, "Shortest green, in seconds.", unset="the plan's, or the protocol's"
     )
