@@ -8,7 +8,7 @@ from tpet.errors import InputError
 from tpet.scenario.base import Scenario
 from tpet.scenario.plans.plan import YELLOW_LETTERS, going
 from tpet.scenario.settings import Mode, Rules
-from tpet.scenario.sumo.programs import Program
+from tpet.scenario.sumo.programs import AnyProgram, Program
 from tpet.scenario.sumo.scenario import SumoScenario
 
 INTERVAL, YELLOW, SIGHT = 10, 3, 200
@@ -20,7 +20,9 @@ def change_between(old: str, new: str) -> str:
     return "".join("y" if must_stop else letter for letter, must_stop in zip(old, stops))
 
 
-def greens_of(program: Program) -> tuple[Green, ...]:
+def greens_of(program: AnyProgram) -> tuple[Green, ...]:
+    if not isinstance(program, Program):  # a dual ring has no list of rows to choose from
+        return ()
     phases: dict[str, int] = {}
     for row in program.plan.rows:
         if going(row.lights) and not set(row.lights) & set(YELLOW_LETTERS):
