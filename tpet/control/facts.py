@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from tpet.control.guard import open_decision, serves
 from tpet.control.layout import Thresholds
 from tpet.control.measures import measure
-from tpet.control.records import Guard, PhaseState, Reading, Senses, SignalState
+from tpet.control.records import LIKELY, Guard, PhaseState, Reading, Senses, SignalState
 from tpet.control.vocabulary import AXES, JunctionFacts, PhaseFacts
 
 EAST_WEST, NORTH_SOUTH = AXES.index("east_west"), AXES.index("north_south")
@@ -149,14 +149,25 @@ def state_facts(
     compare_phases(senses, signal, junction)
 
 
-def skip_uncalled(guard: Guard, senses: Senses, signal: SignalState) -> None:
+def is_anyone_on(senses: Senses, readings: Sequence[Reading], number: int) -> bool:
+    """With loops, most lanes hold the mere chance of a vehicle, which is no call."""
+    lane = senses.lanes[number]
+    is_anyone = lane.first_reading == lane.end_reading  # so those in sight are on its feeders
+    for place in range(lane.first_reading, lane.end_reading):
+        is_anyone |= readings[place].share >= LIKELY
+    return is_anyone and lane.vehicles > 0
+
+
+def skip_uncalled(
+    guard: Guard, senses: Senses, readings: Sequence[Reading], signal: SignalState
+) -> None:
     """Take off offer the phases for which nobody waits, and nobody is in sight."""
     current, called = guard.phases[signal.current], 0
     for number in range(signal.first_link, signal.end_link):
         link = guard.links[number]
         is_wanted = link.call > 0
         for place in range(link.first_lane, link.end_lane):
-            is_wanted |= senses.lanes[senses.lane_lists[place]].vehicles > 0
+            is_wanted |= is_anyone_on(senses, readings, senses.lane_lists[place])
         if is_wanted and not serves(guard, signal, signal.current, number):
             called |= link.callers
     for number in range(signal.first_phase, signal.end_phase):
@@ -178,5 +189,5 @@ def observe(guard: Guard, senses: Senses, readings: Sequence[Reading], now: int)
         signal = guard.signals[number]
         if signal.deciding:
             if signal.in_sequence:
-                skip_uncalled(guard, senses, signal)
+                skip_uncalled(guard, senses, readings, signal)
             state_facts(guard, senses, signal, senses.junction_facts[number], now)

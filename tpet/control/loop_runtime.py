@@ -39,7 +39,7 @@ class LoopRuntime(Runtime):
     def _sense(self, loops: Any, deciding: bool) -> None:
         for name, state in self._states.items():
             try:
-                state.present, state.count = parse_report(loops[name], state.was_present)
+                state.present, state.count = parse_report(loops[name], state.present)
                 state.unread = False
             except Exception:  # noqa: BLE001 - no detector's failure may stop the lights
                 state.present, state.count, state.unread = False, 0, True

@@ -14,6 +14,7 @@ from tpet.control.vocabulary import JunctionFacts, PhaseFacts
 Index = Annotated[int, "index"]
 NONE = 2**31 - 1
 STOPPED_SPEED = 0.1
+LIKELY = 0.5  # the share from which a reading is taken for a vehicle
 
 
 @dataclass(slots=True)

@@ -5,12 +5,13 @@ from collections.abc import MutableSequence, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from tpet.control.flatten import append_span, switched_links
+from tpet.control.flatten import append_span
 from tpet.control.layout import Layout, Loop, Thresholds
 from tpet.control.wiring import arriving, senders_by_exit
 
 NOWHERE = -1  # in place of a feed, a loop or a track
 COUNTED = -2  # in place of a feed: a loop on the lane itself has seen the vehicle
+QUEUED = -3  # and it is the next of a queue that no loop has reached
 USUAL_SIGHT = 300.0  # metres, on a road with no signal or loop upstream
 ROW_METRES = 4.0  # a track has room for a vehicle in every so many
 
@@ -28,6 +29,10 @@ class LoopState:
     green_covered: int = 0  # how many of those it was covered at a green
     doubt: float = 0.0  # vehicles that it should have reported in that time
     sound: bool = True
+    is_outermost: bool = False  # no sound loop lies behind it
+    run: int = 0  # vehicles that it has counted in the present queue
+    surplus: int = 0  # those of them that were not expected
+    cuts: int = 0  # greens that have ended before that queue cleared
     held: int = 0  # seconds that it has kept back a vehicle that was expected to leave it
     overdue: int = 0  # seconds that it has waited for one that was expected to reach it
     platoon: int = 0  # seconds for which another vehicle of a moving queue is still likely
@@ -43,6 +48,7 @@ class Likely:
     wait: int = 0
     feed: int = NOWHERE  # what announced it
     late: bool = False  # it should have reached a loop by now
+    queued: bool = False  # it has all but stopped
 
 
 @dataclass(slots=True)
@@ -75,6 +81,7 @@ class Track:
     last_car: int  # the end of its room
     left: int = NOWHERE  # the tracks beside it
     right: int = NOWHERE
+    red: int = 0  # seconds since its traffic could go
     departed: float = 0.0  # in this second
     strays: float = 0.0  # vehicles that no feed announced, over the last `watched` seconds
     watched: float = 0.0
@@ -89,7 +96,6 @@ class Estimator(NamedTuple):
     feeds: Sequence[Feed]
     cars: Sequence[Likely]
     links: Sequence[int]
-    recalled: Sequence[int]  # the links that traffic can wait for
     heard: MutableSequence[int]  # when any of each signal's loops last reported a change
 
 
@@ -124,19 +130,16 @@ def _loop_states(loops: Sequence[Loop]) -> list[LoopState]:
 def new_estimate(layout: Layout) -> Estimator:
     """Every controlled approach must have a loop, and the loops must be in order."""
     states, heard = _loop_states(layout.loops), [0] * len(layout.signals)
-    estimate: Any = Estimator(layout.thresholds, [], states, [], [], [], [], heard)
+    estimate: Any = Estimator(layout.thresholds, [], states, [], [], [], heard)
     loops, links = defaultdict(list), defaultdict(list)
     for number, loop in enumerate(layout.loops):
         loops[loop.lane].append(number)
     first, crossings, signals = 0, set[int](), {}
     for number, signal in enumerate(layout.signals):
-        switched = switched_links(signal)
         for place, link in enumerate(signal.links if signal.greens else ()):
             for lane in link.lanes:
                 links[lane].append(first + place)
                 signals[lane] = number
-            if link.lanes and place in switched:
-                estimate.recalled.append(first + place)
             if link.turn == "crossing":
                 crossings.update(link.lanes)
         first += len(signal.links)

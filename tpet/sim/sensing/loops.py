@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from tpet.control import tracking
+from tpet.control import driving, matching, tracking
 from tpet.control.guard import show_lights, watch_reds
 from tpet.control.layout import Layout, Loop
 from tpet.control.records import NONE, STOPPED_SPEED, Guard, LaneState, Reading
@@ -20,7 +20,8 @@ from tpet.sim.jit import as_array, compiled, inline_module, inlined, zeros
 from tpet.sim.sensing.chance import chance
 from tpet.sim.simulator import Sighting, Simulator
 
-inline_module(tracking)
+for _module in driving, matching, tracking:
+    inline_module(_module)
 
 FAILING_SECONDS = 300  # a loop that is to fail does so within this time
 LONGEST_TAIL = 60.0  # metres past a lane's end, from which no vehicle reaches back
