@@ -1,4 +1,7 @@
+from pathlib import Path
+
 import pytest
+from support.exported import manual_script, printed_figures, run_without_tpet
 from support.loop_reports import check_export, logged, on_loops, policy
 
 import tpet
@@ -6,6 +9,7 @@ from tpet.episode.episode import Observer
 from tpet.episode.evaluator import Traffic, play
 from tpet.scenario.settings import Rules
 
+OWN_STOP = '<laneAreaDetector id="zone" lane="wc_1" pos="-8" length="8" file="NUL"/>'
 OWN = """
 <inductionLoop id="line" lane="wc_0" pos="-3" length="2" file="NUL"/>
 <e1Detector id="back" lane="wc_0" pos="100" file="NUL"/>
@@ -81,3 +85,14 @@ def test_a_fork_goes_on_as_the_episode_does(config):
     evaluator = on_loops(tpet.load_scenario(config()), misses=0.1, latency=1)
     play(evaluator, policy("look-ahead"), Traffic(), until=200, observers=[Forking()])
     assert lost["foreseen"] == pytest.approx(lost[160])
+
+
+def test_the_manuals_script_does_as_well_on_sumos_own_loops(config, tmp_path):
+    from sumo import SUMO_HOME
+
+    path, folder = config("crossings", additional=OWN_STOP, end=600), tmp_path / "street"
+    tpet.export("weighted-facts", folder / "controller.py", scenario=path, sensing="loops")
+    script, tools = manual_script("traci", "sensing.md"), Path(SUMO_HOME, "bin")
+    output = run_without_tpet(folder, script, path, 600, packages=["traci", "sumolib"], path=tools)
+    scored = tpet.evaluate(path, "weighted-facts", sensing="loops")
+    assert printed_figures(output)["time_loss"] == pytest.approx(scored.delay, rel=0.2)

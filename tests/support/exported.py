@@ -63,10 +63,10 @@ def run_without_tpet(folder, script, *arguments, packages=(), path=""):
     return done.stdout
 
 
-def manual_script(package):
+def manual_script(package, page="export.md"):
     """Return the manual's script for a simulator."""
-    page = (REPOSITORY / "docs" / "export.md").read_text(encoding="utf-8")
-    scripts = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    text = (REPOSITORY / "docs" / page).read_text(encoding="utf-8")
+    scripts = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
     return next(script for script in scripts if f"import {package}\n" in script)
 
 

@@ -40,7 +40,9 @@ class VehicleRow:
     wait: float = fact("How long it has been stopped; 0 while it moves.", "s")
     arrival: float = fact("When it would reach the line with nothing in its way.", "s from now")
     share: float = fact(
-        "How many vehicles it counts as: 1 on the lane itself, and less before a fork.", "vehicles"
+        "How many vehicles it counts as: 1 on the lane itself, and less before a fork or if "
+        "loops have not yet counted it.",
+        "vehicles",
     )
     kind: float = fact("Its class.", labels=KINDS)
     can_stop: float = fact("It could still brake before the line.", labels=TRUTH)

@@ -59,6 +59,7 @@ class Briefing:
             "max_red": max_red if max_red < UNLIMITED else None,
             "keep_order": rules.keep_order,
             "skip_uncalled": rules.skip_uncalled,
+            "loops": rules.sensing == "loops",
             "dual_ring": any(len(control.guard.timers) for control in controls),
         }
         self._scenarios = plan.labels
