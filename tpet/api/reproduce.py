@@ -69,7 +69,7 @@ def reproduce_resco(
     given = {**settings, "scenarios": scenarios} if scenarios else settings
     chosen = read_settings(RescoSettings, given)
     if "idqn" in (chosen.rows or ["idqn"]):
-        require_extra("torch", "rl")
+        require_extra("stable_baselines3", "rl")
     episode = EpisodeSettings(backend="sumo", conditions=chosen.conditions)
     loaded = labelled_scenarios(chosen.scenarios or benchmark.SCENARIOS, episode)
     return benchmark.reproduce_benchmark(loaded, _policies(chosen.policy), chosen, progress)

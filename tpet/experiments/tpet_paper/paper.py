@@ -110,7 +110,7 @@ class TpetPaper:
         kind = ROWS[row].kind
         name = re.sub(r"[^\w-]+", "-", self._evaluator.scenarios[scenario].name)
         folder = self._folder / f"{scenario + 1}-{name}" / f"{row}-{run}"
-        learning = Learning(method=row, episodes=self._settings.rounds, seed=seed)
+        learning = Learning(method=row, episodes=self._settings.rounds, seed=seed % 2**31)
         learned = partial(
             learners.train_and_test, scenario=scenario, learning=learning, folder=folder.absolute()
         )
