@@ -164,6 +164,13 @@ def test_a_sheet_replaces_a_utdf_files_volumes_and_says_what_it_left_out(importe
     assert "the network lacks: 2 NBU" in result.remarks()
 
 
+def test_no_truck_takes_a_road_that_bars_it(imported, town, sheet):
+    net = imported(town).folder / "network.net.xml"
+    assert "truck" in {v.get("type") for v, _ in vehicles(imported(net, counts=sheet(CLEAN)))}
+    net.write_text(net.read_text("utf-8").replace(' disallow="', ' disallow="truck '), "utf-8")
+    assert {v.get("type") for v, _ in vehicles(imported(net, counts=sheet(CLEAN)))} == {"car"}
+
+
 def test_a_bare_network_takes_routes_or_keeps_one_signal(imported, town, sheet, tmp_path):
     (tmp_path / "town.osm.gz").write_bytes(gzip.compress(town.read_bytes()))
     counts = sheet(CLEAN)

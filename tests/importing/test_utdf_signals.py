@@ -53,6 +53,7 @@ def test_an_actuated_signal_has_the_files_rings_and_times(imported):
     assert (found["ring1"], found["ring2"]) == ("1,2,3,4", "5,6,7,8")
     assert (found["barrier2Phases"], found["barrierPhases"]) == ("2,6", "4,8")
     assert (found["maxRecall"], found["minRecall"]) == ("2,6", "4,8")
+    assert (found["walk:4"], found["pedClearance:4"]) == ("5", "11")
     phase = logic.find("phase[@name='4']").attrib
     times = [phase[key] for key in ("minDur", "maxDur", "yellow", "red", "vehext")]
     assert times == ["16", "19", "4", "2", "3"]
@@ -156,6 +157,14 @@ def test_public_files_keep_their_cycles_and_offsets(imported, name, timed):
         if signal != "46":  # whose side street has one vehicle an hour
             assert len(on_time) >= len(ends) / 2 > 0, signal
     assert bool(result.warnings) == (name == "utdf-bullhead")
+
+
+def test_policies_control_the_signals_with_a_clean_audit(imported):
+    result = imported(city(3, seed=5, traffic=0.5))
+    checked = tpet.check_scenario(result.folder, duration=60)
+    assert all(signal["controlled"] for signal in checked["signals"])
+    audit = tpet.evaluate(result.folder, "max-pressure", duration=300).audit
+    assert not any(audit.counts.values()), audit.examples
 
 
 def test_grand_avenue_serves_its_counts(imported):

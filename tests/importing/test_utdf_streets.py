@@ -60,7 +60,9 @@ def test_unbalanced_counts_are_each_met(imported):
     assert sum({"100to1", "1to2"} <= {*roads} for _, roads in vehicles(result)) > 300
     served = tpet.evaluate(result.folder, "file-plan", by_movement=True).movements
     served = {(each.approach, each.to): each.volume for each in served}
-    assert all(abs(served[e.approach, e.to] - e.simulated) <= 2 for e in result.volumes)
+    # The import also counts those that are inside the junction at the end.
+    inside = [each.simulated - served[each.approach, each.to] for each in result.volumes]
+    assert 0 <= min(inside) <= max(inside) <= 4
 
 
 def test_samples_of_the_demand_differ(imported):

@@ -1,5 +1,6 @@
 """Read an OpenStreetMap extract or a SUMO network."""
 
+import re
 from collections.abc import Collection
 from pathlib import Path
 from xml.etree.ElementTree import Element
@@ -11,6 +12,7 @@ from tpet.scenario.importing.sites import ImportedSite, named_movements, signal_
 from tpet.scenario.sumo.documents import read_document, read_unzipped, xml_bytes
 
 SURROUNDINGS = 300.0  # metres of road that are kept around a signal that is imported alone
+OSM_START = re.compile(rb"[^<]*(<\?[^>]*>\s*|<!--[^>]*>\s*)*<osm\b")
 OSM_OPTIONS = (
     "--keep-edges.by-vclass=passenger",
     "--remove-edges.isolated",
@@ -31,14 +33,15 @@ def is_xml(path: Path) -> bool:
 
 
 def read_map(path: Path, only: Collection[str], notes: ImportNotes) -> ImportedSite:
-    net = read_document(path)
-    if net.tag not in ("osm", "net"):
+    content = read_unzipped(path)
+    net = None if OSM_START.match(content) else read_document(path)  # an extract can be huge
+    if net is not None and net.tag != "net":
         raise InputError(
-            f"{path}: a <{net.tag}> file is not an OpenStreetMap extract or a SUMO network."
+            f"{path}: a <{net.tag}> file is not a plain OpenStreetMap extract or a SUMO network."
         )
     try:
-        if net.tag == "osm":
-            net = netconvert({"osm-files": xml_bytes(net)}, *OSM_OPTIONS)
+        if net is None:
+            net = netconvert({"osm-files": content}, *OSM_OPTIONS)
             notes.assumed.add("A map has no timing, so the signals have SUMO's own actuated timing")
             notes.assumed.add("Where the map has no lanes or speed limit, netconvert chose them")
             notes.left_out.add("Ways that cars cannot use, and signals that only serve a crossing")

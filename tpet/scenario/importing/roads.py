@@ -82,6 +82,7 @@ class RoadMap:
         self.turns: dict[str, dict[str, set[str]]] = defaultdict(dict)
         self.signal_at: dict[str, str] = {}  # by junction
         self.turning_back: set[tuple[str, str]] = set()
+        self.without_trucks: set[str] = set()
         try:
             self._read(net)
         except (KeyError, ValueError, IndexError) as error:
@@ -90,13 +91,17 @@ class RoadMap:
     def _read(self, net: Element) -> None:
         usable = set()
         for edge in net.iterfind("edge"):
-            lanes = list(filter(_takes_cars, edge.iterfind("lane")))
+            lanes = list(filter(_takes, edge.iterfind("lane")))
             if lanes and edge.get("function", "normal") == "normal":
                 self.roads[edge.attrib["id"]] = _road(edge, lanes[0])
+                if not all(_takes(lane, "truck") for lane in lanes):
+                    self.without_trucks.add(edge.attrib["id"])
                 usable |= {(edge.attrib["id"], lane.attrib["index"]) for lane in lanes}
         for way in (each.attrib for each in net.iterfind("connection")):
             start, end = way["from"], way["to"]
-            if usable >= {(start, way["fromLane"]), (end, way["toLane"])} and _takes_cars(way):
+            if usable >= {(start, way["fromLane"]), (end, way["toLane"])} and _takes(way):
+                if not _takes(way, "truck"):
+                    self.without_trucks.add(start)
                 self.turns[start].setdefault(end, set()).add(way["fromLane"])
                 if way["dir"] in "tT":
                     self.turning_back.add((start, end))
@@ -113,9 +118,9 @@ class RoadMap:
         return min(ahead, key=lambda end: abs(self.angle(road, end)), default=None)
 
 
-def _takes_cars(lane: Element | Mapping[str, str]) -> bool:
+def _takes(lane: Element | Mapping[str, str], kind: str = "passenger") -> bool:
     allowed, barred = lane.get("allow", "all").split(), lane.get("disallow", "").split()
-    return bool({"all", "passenger"} & {*allowed}) and not {"all", "passenger"} & {*barred}
+    return bool({"all", kind} & {*allowed}) and not {"all", kind} & {*barred}
 
 
 def _road(edge: Element, lane: Element) -> MapRoad:

@@ -148,25 +148,28 @@ class _CountedTrip(NamedTuple):
 
 def _counted_trips(counts: TurnCounts, roads: RoadMap) -> Iterator[_CountedTrip]:
     chains, chance = _Chains(roads, counts), random.Random(0)
+    duration = counts.duration
     # Rounding the running totals keeps each movement's sum.
     totals = {m: [0, *map(round, accumulate(each))] for m, each in counts.volumes.items()}
     seconds = {
         name: road.length / road.speed + USUAL_DELAY * (road.end in roads.signal_at)
         for name, road in roads.roads.items()
     }
-    for number, begin in enumerate(range(0, counts.duration, counts.interval)):
+    for number, begin in enumerate(range(0, duration, counts.interval)):
         due = Counter({m: each[number + 1] - each[number] for m, each in totals.items()})
         for turns in _chained(due, chains, chance):
             heavy = fmean([counts.heavy_shares.get(turn, USUAL_HEAVY_SHARE) for turn in turns])
+            route = chains.route(turns)
+            is_truck = chance.random() < heavy and roads.without_trucks.isdisjoint(route)
             trip = _CountedTrip(
                 depart=begin + chance.randrange(counts.interval),
-                roads=chains.route(turns),
+                roads=route,
                 start=chains.starts[turns[0].roads[0]].position,
                 end=chains.ends[turns[-1].roads[-1]].position,
-                kind="truck" if chance.random() < heavy else "car",
+                kind="truck" if is_truck else "car",
             )
             yield trip
-            rest = _rest_of(trip, counts.duration, seconds, roads)
+            rest = _rest_of(trip, duration, seconds, roads)
             if rest and turns[-1].roads[0] in rest.roads[:-1]:
                 yield rest
 

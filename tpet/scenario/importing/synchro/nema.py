@@ -86,6 +86,9 @@ def nema_program(
         "detector-length": zones[0],
         "detector-length-leftTurnLane": zones[1],
     }
+    for phase in (phase for phase in timed if phase.flashing):  # TPET's own, which SUMO ignores
+        parameters[f"walk:{names[phase]}"] = phase.walk / SECOND
+        parameters[f"pedClearance:{names[phase]}"] = phase.flashing / SECOND
     for key, value in parameters.items():
         add(logic, "param", {"key": key, "value": value})
     return logic

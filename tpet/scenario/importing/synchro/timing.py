@@ -29,6 +29,7 @@ class UtdfPhase:
     yellow: int
     red: int
     extension: int
+    walk: int
     flashing: int  # the pedestrian clearance
     recall: int
     start: int = 0  # from the start of the plan's first side
@@ -88,13 +89,13 @@ class TimingPlan:
             self._notes.assumed.add("A missing yellow or all-red is the usual one at", self.id)
         least, recall = _tenths(records, "mingreen", column, 5), records.whole("recall", column)
         flashing = _tenths(records, "dontwalk", column)
-        walk = flashing and _tenths(records, "walk", column) + flashing
+        walk = flashing and _tenths(records, "walk", column)
         calls = records.amount("pedcalls", column) * self.cycle / SECOND / 3600
-        if walk and (recall in (WALK_RECALL, REST_IN_WALK) or calls >= USUAL_CALLS):
-            least, recall = max(least, walk), MAX_RECALL if recall == MAX_RECALL else MIN_RECALL
+        if flashing and (recall in (WALK_RECALL, REST_IN_WALK) or calls >= USUAL_CALLS):
+            least, recall = max(least, walk + flashing), recall or MIN_RECALL
             remark = "Phases that serve pedestrians in most cycles do so in all, by a minimum green"
             self._notes.assumed.add(remark, f"{self.id} phase {number}")
-        elif walk:
+        elif flashing:
             self._notes.left_out.add("Walk times that are seldom or never called, at", self.id)
         side, place = divmod((number - 1) % 4, 2)
         usual_place = f"{side + 1 + (number - 1) // 8 * 2}{(number - 1) // 4 % 2 + 1}{place + 1}"
@@ -111,6 +112,7 @@ class TimingPlan:
             yellow=yellow,
             red=red,
             extension=_tenths(records, "vehext", column, 3),
+            walk=walk,
             flashing=flashing,
             recall=recall if recall in (NO_RECALL, MAX_RECALL) else MIN_RECALL,
         )
