@@ -164,6 +164,16 @@ def test_a_bad_file_is_refused_and_leaves_nothing(imported, tmp_path, old, new, 
     assert list(tmp_path.iterdir()) == [path]
 
 
+def test_a_file_that_is_cut_off_is_refused(imported, tmp_path):
+    path = arterial().save(tmp_path / "cut.csv")
+    whole = path.read_bytes()
+    path.write_bytes(whole.rstrip())
+    assert imported(path).signals == ("1",)
+    path.write_bytes(whole[: whole.index(b"MaxGreen") + 15])
+    with pytest.raises(tpet.InputError, match="cut off in the middle"):
+        imported(path)
+
+
 def test_the_command_reports_and_never_replaces_a_folder(tmp_path, capsys):
     words = "datasets", "import", arterial().save(tmp_path / "utdf.csv"), "--out", tmp_path / "out"
     first = run_tpet(capsys, *words)

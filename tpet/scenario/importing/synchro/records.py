@@ -5,6 +5,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from tpet.errors import InputError
+from tpet.files import read_bytes
 from tpet.scenario.importing.sheets import CellRow, Spreadsheet, key_of, read_sheets
 
 FOOT, MILE_AN_HOUR, KILOMETRE_AN_HOUR = 0.3048, 0.44704, 1 / 3.6
@@ -54,7 +55,7 @@ class UtdfFile:
         sheets = read_sheets(path)
         self._sheet = next((s for s in sheets if any(map(_section_of, s.rows))), sheets[0])
         self._sections: dict[str, dict[int, NodeRecords]] = defaultdict(dict)
-        self._read()
+        self._read(is_whole=bool(self._sheet.title) or _ends_a_line(path))
         if not self._sections:
             raise InputError(
                 f"{path}: not a UTDF file, an OpenStreetMap extract or a SUMO network. In Synchro, "
@@ -76,7 +77,7 @@ class UtdfFile:
     def records(self, section: str, node: int) -> NodeRecords:
         return self._sections[section].get(node) or NodeRecords(self._sheet)
 
-    def _read(self) -> None:
+    def _read(self, *, is_whole: bool) -> None:
         section, header = "", dict[str, int]()
         for row in self._sheet.rows:
             if name := _section_of(row):
@@ -84,6 +85,9 @@ class UtdfFile:
             elif key_of(next(filter(None, row.cells))) in ("recordname", "intid"):
                 header = {key_of(cell): column for column, cell in enumerate(row.cells) if cell}
             elif header and section in READ:
+                is_short = len(row.cells) <= max(header.values())
+                if is_short and row is self._sheet.rows[-1] and not is_whole:
+                    raise self._sheet.error(row, "the file is cut off in the middle of this row.")
                 self._add(section, row, {name: row.at(column) for name, column in header.items()})
 
     def _add(self, section: str, row: CellRow, cells: dict[str, str]) -> None:
@@ -95,6 +99,10 @@ class UtdfFile:
         # A node's own row has a column for each record.
         given = {record: filled} if record else {n: {DATA: text} for n, text in filled.items()}
         rows |= {name: (row, values) for name, values in given.items()}
+
+
+def _ends_a_line(path: Path) -> bool:
+    return read_bytes(path).rstrip(b"\0").endswith((b"\n", b"\r"))
 
 
 def _section_of(row: CellRow) -> str:
