@@ -180,6 +180,14 @@ def least_max_red(signal: Signal, keep_order: bool) -> int:
     return min(rounds.in_order(), rounds.oldest_first())
 
 
+def _wire_calls(state: LinkState, signal: Signal, link: int, serving: Iterable[int]) -> None:
+    rings = dict(enumerate(signal.ring_phases))
+    beside = {place for green in serving for place in timers_of(signal.greens, green)}
+    state.callers = as_bits(calling_phases(signal, link))
+    state.openers = as_bits(n for n, phase in rings.items() if right_of_way(phase.lights[link]))
+    state.held_by = as_bits(rings.keys() - beside)
+
+
 class FlatLayout:
     """A fresh guard and senses for a layout, with the text of each set of lights."""
 
@@ -277,7 +285,7 @@ class FlatLayout:
         return timers
 
     def _link_states(self, signal: Signal, switched: list[int], rounds: Rounds) -> list[LinkState]:
-        guard, states, rings = self.guard, [], list(enumerate(signal.ring_phases))
+        guard, states = self.guard, []
         for number, link in enumerate(signal.links):
             lanes = append_span(self.senses.lane_lists, link.lanes)
             exits = append_span(self.senses.lane_lists, link.exits)
@@ -285,7 +293,6 @@ class FlatLayout:
             sources = append_span(guard.sources, near)
             inside = (Source(lane, 0.0, 1.0) for lane in gap_lanes(signal, number))
             serving = rounds.serving.get(number)
-            beside = {place for green in serving or () for place in timers_of(signal.greens, green)}
             states.append(
                 LinkState(
                     *lanes,
@@ -296,12 +303,11 @@ class FlatLayout:
                     watched=number in switched,
                     needs=right_of_way(signal.greens[serving[0]].lights[number]) if serving else 1,
                     rescue=len(guard.phases) + serving[0] if serving else NONE,
-                    callers=as_bits(calling_phases(signal, number)),
-                    openers=as_bits(n for n, each in rings if right_of_way(each.lights[number])),
-                    held_by=as_bits(set(range(len(rings))) - beside),
                     is_crossing=link.turn == "crossing",
                 )
             )
+            if signal.ring_phases or self.layout.skip_uncalled:
+                _wire_calls(states[-1], signal, number, serving or ())
             for lane in link.lanes:
                 self._approaches[lane] = len(guard.signals), link.east_west
                 if number in switched:

@@ -221,7 +221,8 @@ def tick_controlled(guard: Guard, signal: SignalState, now: int) -> int:
         phase = safe_change(guard, signal)
         if phase != signal.current:
             start_change(guard, signal, phase)
-    tick_timers(guard, signal)
+    if signal.first_timer < signal.end_timer:
+        tick_timers(guard, signal)
     if signal.stage == NONE:
         signal.time_green += 1
         return guard.phases[signal.current].lights

@@ -82,10 +82,10 @@ class LinkState:
     watched: bool  # some phase makes it green, and some does not
     needs: int  # the right of way that ends a wait: the most that any phase gives it
     rescue: Index  # the phase that serves it when it has waited too long
-    callers: int  # the timers that it calls, or on a single ring the phases
-    openers: int  # the timers in which it is green, if only to give way
-    held_by: int  # the timers that must end before it is served
     is_crossing: bool
+    callers: int = 0  # the timers that it calls, or on a single ring the phases
+    openers: int = 0  # the timers in which it is green, if only to give way
+    held_by: int = 0  # the timers that must end before it is served
     green: bool = False
     yielding: bool = False  # it gives way now, and has priority in some other phase
     changed_at: int = 0

@@ -19,7 +19,7 @@ from tpet.control.wiring import wire_up
 from tpet.sim.jit import as_array, compiled, inline_module
 
 for _module in timers, guard, measures, facts:
-    inline_module(_module)
+    inline_module(_module, apart=(guard.next_called, timers.passes_maximum, timers.start_timers))
 
 
 @compiled

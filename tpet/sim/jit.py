@@ -8,7 +8,7 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from contextlib import suppress
 from functools import cache
 from types import ModuleType
@@ -64,10 +64,11 @@ def inlined(function: Function) -> Function:
     return function
 
 
-def inline_module(module: ModuleType) -> None:
+def inline_module(module: ModuleType, apart: Container[object] = ()) -> None:
+    """The functions `apart` are large and seldom run, and would slow a loop that held them."""
     for _, function in inspect.getmembers(module, inspect.isfunction):
         if function.__module__ == module.__name__:
-            inlined(function)
+            register_jitable(forceinline=function not in apart, **_OPTIONS)(function)
 
 
 def compiled(function: Function) -> Function:
