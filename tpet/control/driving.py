@@ -5,13 +5,15 @@ from collections.abc import Sequence
 
 from tpet.control.layout import Thresholds
 from tpet.control.measures import can_stop
-from tpet.control.tracks import COUNTED, NOWHERE, Estimator, Feed, Likely, Track
+from tpet.control.tracks import COUNTED, NO_TRIAL, NOWHERE, Estimator, Feed, Likely, Track
 
 BODY = 4.0  # metres: a short car
 STOP_GAP = 1.0  # from the first vehicle of a queue to the line
 FOLLOWING = 1.0  # seconds that a vehicle keeps behind the one in front
 CREEP = 0.5  # m/s; anything slower is taken to stand
 QUEUE_SPEED = 2.0
+HINDERED = 0.75  # of its free speed
+LATE_SLOWING = 0.7  # each second
 FAINT = 0.06  # a smaller share is forgotten
 STRAY_SHARE = 0.2  # traffic that nothing announced is put on the track in such parts
 
@@ -26,7 +28,7 @@ BLIND_MARGIN = 1.5  # too little green costs far more than too much
 def copy_car(target: Likely, source: Likely) -> None:
     target.distance, target.speed, target.share = source.distance, source.speed, source.share
     target.wait, target.feed = source.wait, source.feed
-    target.late, target.queued = source.late, source.queued
+    target.late, target.trial, target.queued = source.late, source.trial, source.queued
 
 
 def first_beyond(cars: Sequence[Likely], track: Track, distance: float) -> int:
@@ -47,7 +49,7 @@ def add_car(
         place -= 1
     car = cars[place]
     car.distance, car.speed, car.share = distance, speed, share
-    car.wait, car.feed, car.late, car.queued = 0, feed, False, False
+    car.wait, car.feed, car.late, car.trial, car.queued = 0, feed, 0, NO_TRIAL, False
     return place
 
 
@@ -61,6 +63,7 @@ def drive(estimate: Estimator, track: Track, may_go: bool) -> None:
     """Move each vehicle on by a second, but not onto a sound loop."""
     model, cars, loops = estimate.model, estimate.cars, estimate.loops
     ahead, ahead_speed, ahead_share = -math.inf, 0.0, 0.0
+    cruise = track.speed * track.pace
     following, edge, nearest = track.first_loop, -math.inf, -math.inf
     for place in range(track.first_car, track.end_car):
         car = cars[place]
@@ -70,7 +73,7 @@ def drive(estimate: Estimator, track: Track, may_go: bool) -> None:
                 if not loops[following].present:  # so no queue reaches back over it
                     ahead = -math.inf
             following += 1
-        speed = min(car.speed + model.acceleration, track.speed)
+        speed = free = min(car.speed + model.acceleration, cruise)
         room = ahead_share * model.spacing
         if car.distance - ahead < room + 4 * speed:
             gap, lag = car.distance - ahead - room, ahead_share * FOLLOWING
@@ -81,7 +84,11 @@ def drive(estimate: Estimator, track: Track, may_go: bool) -> None:
         if speed < CREEP:
             speed = 0.0
         ahead, ahead_speed, ahead_share = car.distance, car.speed, car.share
-        car.late = car.distance - speed < edge
+        if speed < HINDERED * free:
+            car.trial = NO_TRIAL
+        car.late = car.late + 1 if car.distance - speed < edge else 0
+        if car.late > 1:  # so it is slower than was thought
+            speed = max(min(speed, QUEUE_SPEED), min(speed, car.speed) * LATE_SLOWING)
         car.distance, car.speed = max(edge, nearest, car.distance - speed), speed
         nearest = car.distance
 

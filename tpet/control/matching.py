@@ -11,7 +11,18 @@ from tpet.control.driving import (
     safe_speed,
     stray_flow,
 )
-from tpet.control.tracks import COUNTED, NOWHERE, QUEUED, Estimator, Likely, LoopState, Track
+from tpet.control.tracks import (
+    CAUGHT,
+    COUNTED,
+    NO_TRIAL,
+    NOWHERE,
+    QUEUED,
+    UNCAUGHT,
+    Estimator,
+    Likely,
+    LoopState,
+    Track,
+)
 
 STANDS_AFTER = 3  # seconds on a loop longer than expected
 EARLY_SECONDS = 3.0  # how much sooner than expected a vehicle may reach a loop
@@ -20,6 +31,9 @@ SURE = 0.95  # that a counted vehicle reaches the next loop
 LATENESS = 1.5  # how much each second overdue tells against it
 CHANCE_DOUBT = 0.4  # how much less a mere chance that fails tells against the loop
 LONGEST = 15.0  # metres: a bus
+QUEUED_SPEED = 6.0  # m/s, of a vehicle that leaves a queue unexpected
+PACE_STEP, CAUGHT_STEP = 0.02, 0.1  # for each second by which a vehicle is late
+LEAST_PACE, LEAST_CAUGHT_PACE = 0.6, 0.15
 TIGHT = 0.75  # the least spacing in a queue, as a share of the usual
 
 QUEUE_GAP = 3  # seconds overdue, after which a queue has ended
@@ -46,7 +60,7 @@ def take_expected(estimate: Estimator, track: Track, loop: LoopState, first: int
         loop.surplus += 1
     if learns and total < FAINT:
         track.strays += 1
-    wanted, speed = 1.0, cars[first].speed if end > first else track.speed
+    wanted, speed = 1.0, cars[first].speed if end > first else track.speed * track.pace
     for place in range(first, end):
         car = cars[place]
         taken = min(wanted, car.share)
@@ -105,17 +119,32 @@ def push_on(estimate: Estimator, track: Track, number: int, end: int, distance: 
         estimate.cars[end].distance = distance
 
 
+def learn_pace(track: Track, loop: LoopState, car: Likely) -> None:
+    """Traffic may be slower than the limit. Only a vehicle with a clear way can tell."""
+    if car.trial == NO_TRIAL:
+        return
+    late = (
+        car.late - 1.0 if car.late > 0 else -0.5 - (car.distance - loop.far) / max(CREEP, car.speed)
+    )
+    if car.trial == CAUGHT:
+        track.caught_pace = min(max(LEAST_CAUGHT_PACE, track.caught_pace - CAUGHT_STEP * late), 1.0)
+    if car.trial == UNCAUGHT or track.caught_pace == 1:
+        track.pace = min(max(LEAST_PACE, track.pace - PACE_STEP * late), 1.0)
+
+
 def count_vehicle(estimate: Estimator, track: Track, number: int, may_go: bool) -> None:
     """Put a vehicle on a loop that has counted one: the one that was expected, if there is one."""
     cars, loop, spacing = estimate.cars, estimate.loops[number], estimate.model.spacing
     first = place = first_beyond(cars, track, loop.far)
     while place < track.end_car and cars[place].feed != COUNTED:
         place += 1
-    speed = track.speed
+    speed = track.speed * track.pace
     if place < track.end_car and is_near(cars[place], loop, spacing):
+        learn_pace(track, loop, cars[place])
         speed, cars[place].share, cars[place].feed = cars[place].speed, 0.0, NOWHERE
     elif loop.is_outermost:
         speed = take_expected(estimate, track, loop, first)
+        speed = min(speed, track.speed * track.pace * (track.caught_pace if loop.present else 1.0))
     elif not (
         take_from_beside(estimate, track.left, loop)
         or take_from_beside(estimate, track.right, loop)
@@ -123,8 +152,11 @@ def count_vehicle(estimate: Estimator, track: Track, number: int, may_go: bool) 
         or take_from_queue(estimate, track.right, loop)
     ):
         take_expected(estimate, track, loop, first)
+        speed = min(speed, QUEUED_SPEED) if loop.platoon > 0 else speed
         for further in range(number + 1, track.end_loop):
             estimate.loops[further].doubt += not estimate.loops[further].present
+    elif loop.platoon > 0:
+        speed = QUEUED_SPEED
     if loop.held >= STANDS_AFTER:
         speed = estimate.model.acceleration
     elif loop.present and not may_go:
@@ -135,7 +167,10 @@ def count_vehicle(estimate: Estimator, track: Track, number: int, may_go: bool) 
     else:
         distance = min(loop.near - BODY, (loop.near - BODY + loop.far - speed) / 2)
     push_on(estimate, track, number, first, distance - BODY - STOP_GAP)
-    add_car(cars, track, short_of_loops(estimate, track, number, distance), speed, 1.0, COUNTED)
+    distance = short_of_loops(estimate, track, number, distance)
+    place = add_car(cars, track, distance, speed, 1.0, COUNTED)
+    if loop.is_outermost and loop.platoon == 0:
+        cars[place].trial = CAUGHT if loop.present else UNCAUGHT
     loop.held = loop.overdue = 0
     if loop.platoon > 0:
         loop.platoon, loop.run = PLATOON_GAP, loop.run + 1
@@ -173,7 +208,7 @@ def fade_late(estimate: Estimator, track: Track, loop: LoopState) -> None:
     """
     cars = estimate.cars
     first = first_beyond(cars, track, loop.far)
-    is_late = first < track.end_car and cars[first].late and cars[first].distance == loop.far
+    is_late = first < track.end_car and cars[first].late > 0 and cars[first].distance == loop.far
     loop.overdue = min(loop.overdue + 1, 8) if is_late else max(0, loop.overdue - 1)
     for place in range(first, track.end_car if is_late else first):
         car = cars[place]

@@ -12,6 +12,8 @@ from tpet.control.wiring import arriving, senders_by_exit
 NOWHERE = -1  # in place of a feed, a loop or a track
 COUNTED = -2  # in place of a feed: a loop on the lane itself has seen the vehicle
 QUEUED = -3  # and it is the next of a queue that no loop has reached
+# A report is likelier to catch a slow vehicle on a loop, so those have a pace of their own.
+NO_TRIAL, CAUGHT, UNCAUGHT = range(3)
 USUAL_SIGHT = 300.0  # metres, on a road with no signal or loop upstream
 ROW_METRES = 4.0  # a track has room for a vehicle in every so many
 
@@ -47,7 +49,8 @@ class Likely:
     share: float = 0.0
     wait: int = 0
     feed: int = NOWHERE  # what announced it
-    late: bool = False  # it should have reached a loop by now
+    late: int = 0  # seconds since it should have reached a loop
+    trial: int = NO_TRIAL  # what its time to the next loop can teach
     queued: bool = False  # it has all but stopped
 
 
@@ -81,6 +84,8 @@ class Track:
     last_car: int  # the end of its room
     left: int = NOWHERE  # the tracks beside it
     right: int = NOWHERE
+    pace: float = 1.0  # of its traffic, as a share of the speed limit
+    caught_pace: float = 1.0  # the same as it passes the outermost loop, if that catches it
     red: int = 0  # seconds since its traffic could go
     departed: float = 0.0  # in this second
     strays: float = 0.0  # vehicles that no feed announced, over the last `watched` seconds

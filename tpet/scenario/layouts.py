@@ -11,6 +11,9 @@ from tpet.scenario.loops import place_loops
 from tpet.scenario.settings import Mode, Rules
 
 DEFAULT_REACH = 250.0  # how far an approach is followed upstream when no range is set
+# Seconds by which an estimated vehicle may be further off. To think wrongly that it cannot stop
+# ends its green, which costs more than the opposite mistake.
+ESTIMATE_ERROR = 0.6
 
 # For each lane, the lanes that lead into it with no signal between, and the metres between.
 Upstream = Mapping[int, Sequence[tuple[int, float]]]
@@ -56,6 +59,7 @@ def assemble_layout(
     loops: tuple[Loop, ...] = ()
     if rules.sensing == "loops":
         loops = place_loops(followed, signals, upstream, own=own_loops, sight=sight)
+        driving = driving._replace(braking_lead=driving.braking_lead + ESTIMATE_ERROR)
     return Layout(
         lanes=tuple(followed),
         signals=tuple(signals),
