@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 
 from tpet.baselines.cycles import Cycle
 from tpet.control.layout import Signal
+from tpet.control.measures import would_stop
 from tpet.control.records import (
     STOPPED_SPEED,
     Guard,
@@ -104,7 +105,8 @@ def _extension(
     """Return the seconds of green that a lane asks for. A queue that does not move gets none.
 
     By gaps, a vehicle is due at the line within the threshold. By delay, one in reach is slower
-    than the limit by the threshold, in m/s, and the green waits for it to get there.
+    than the limit by the threshold, in m/s, and the green waits for it to get there. As with
+    detectors that are set back from the line, one that is too near to stop asks for nothing.
     """
     seconds = 0.0
     for number in range(lane.first_source, lane.end_source):
@@ -114,7 +116,7 @@ def _extension(
             distance, speed = readings[place].distance + source.offset, readings[place].speed
             if distance > senses.detector_range or lane.stalled > 0:
                 break
-            if readings[place].share < LIKELY:
+            if readings[place].share < LIKELY or not would_stop(senses.thresholds, distance, speed):
                 continue
             if by_delay:
                 if distance <= phase.reach and speed < lane.speed - phase.threshold:

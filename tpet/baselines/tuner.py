@@ -30,7 +30,7 @@ from tpet.scenario.retiming import Retiming
 from tpet.scenario.sumo.scenario import SumoScenario
 from tpet.settings import changed
 
-METHOD = 1  # raise it when tuning changes, so that what is in the cache is not used
+METHOD = 2  # raise it when tuning changes, so that what is in the cache is not used
 INTERVALS = (10, 15, 20, 1, 5, 2, 30)  # the likeliest first
 BREACH = 100  # times the cost of an episode in which the audit found anything
 SMALLEST_COST = 0.1

@@ -87,6 +87,11 @@ def can_stop(model: Thresholds, distance: float, speed: float) -> bool:
     return speed * speed <= 2 * model.braking * distance
 
 
+def would_stop(model: Thresholds, distance: float, speed: float) -> bool:
+    """Whether a vehicle would stop for a yellow now, as this scenario's drivers brake."""
+    return can_stop(model, distance + model.braking_lead * speed, speed)
+
+
 def predict_crossings(
     guard: Guard, senses: Senses, readings: Sequence[Reading], lane: LaneState
 ) -> None:

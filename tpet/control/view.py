@@ -18,7 +18,7 @@ from tpet.control.entities import (
 )
 from tpet.control.facts import state_facts
 from tpet.control.guard import change_number, serves
-from tpet.control.measures import can_stop, free_arrival
+from tpet.control.measures import free_arrival, would_stop
 from tpet.control.records import NONE, Guard, LaneState, Reading, Senses, SignalState
 from tpet.control.timers import keeps_recalls
 from tpet.control.wiring import Sender, SwitchedLane, Wiring
@@ -111,8 +111,7 @@ def add_vehicles(
             row.distance, row.speed, row.wait = distance, reading.speed, float(reading.wait)
             row.arrival = free_arrival(senses.thresholds, lane, distance, reading.speed)
             row.share, row.kind = source.share * reading.share, float(reading.kind)
-            room = distance + senses.thresholds.braking_lead * reading.speed
-            row.can_stop = can_stop(senses.thresholds, room, reading.speed)
+            row.can_stop = would_stop(senses.thresholds, distance, reading.speed)
             end += 1
     view.filled[0].vehicles = end
     return span(first, end)
