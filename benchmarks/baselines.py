@@ -27,6 +27,7 @@ from tpet.episode.samples import sample_numbers
 from tpet.pool.jobs import open_pool
 from tpet.report.tables import Table, with_spread
 from tpet.scenario.base import Scenario
+from tpet.scenario.retiming import Retiming
 from tpet.scenario.settings import Rules
 from tpet.search.gains import gain_over, mean_gain, strongest
 from tpet.search.objective import mean_metrics
@@ -37,8 +38,6 @@ DURATIONS = dict.fromkeys(["sumo-cologne1", "sumo-cologne3", "sumo-cologne8", "s
 DURATIONS |= {"sumo-acosta": 900, "braunschweig": 600}
 ORDERS = {"free": Rules(), "kept": Rules(keep_order=True)}
 RIVALS = "tuned-actuated", "delay-based", "tuned-plan", "tuned-advanced-pressure", "file-plan"
-# A dozen episodes do not show which settings jam this network.
-TUNED_LONGER = {("sumo-cologne3", "free"): {"tuned-actuated": 40}}
 FAR_BEHIND = 1.25  # times another's mean delay: a baseline that starts so badly plays no more
 OBJECTIVE = {"delay": 1.0}
 HEADER = "network", "order", "best baseline", "its delay", "policy", "gain", "max_wait", "findings"
@@ -46,14 +45,16 @@ _METRICS = TypeAdapter(Metrics)
 
 
 def load(name: str) -> Scenario:
+    name, _, seconds = name.partition(":")
+    duration = int(seconds) if seconds else DURATIONS.get(name)
     if name != "braunschweig":
-        return tpet.load_scenario(name, duration=DURATIONS[name])
+        return tpet.load_scenario(name, duration=duration)
     game = Path(SUMO_HOME, "tools", "game")
     config = (game / "fokr_bs_demo.sumocfg").read_text(encoding="utf-8")
     config = config.replace("fokr_bs_demo/", f"{game}/fokr_bs_demo/").replace('"0.05"', '"0.5"')
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, f"{name}.sumocfg")).write_text(config, encoding="utf-8")
-        return tpet.load_scenario(path, duration=DURATIONS[name])
+        return tpet.load_scenario(path, duration=duration)
 
 
 def row_of(tuner: Tuner, controller: Controller, samples: list[int], *, is_kept: bool) -> Row:
@@ -79,17 +80,20 @@ def row_of(tuner: Tuner, controller: Controller, samples: list[int], *, is_kept:
 
 
 def contest(
-    tuner: Tuner, policy: Controller, samples: list[int], longer: dict[str, int]
+    tuner: Tuner, policy: Controller, samples: list[int], given: argparse.Namespace
 ) -> tuple[Row, Row]:
-    budgets = {name: max(tuner.episodes or 0, longer.get(name, 0)) for name in RIVALS}
-    rivals = [replace(tuner, episodes=budgets[n]).ready(0, controller_named(n)) for n in RIVALS]
+    """Tune every rival briefly, and the most promising one again at length."""
+    rivals = [tuner.ready(0, controller_named(name)) for name in given.rivals]
     firsts = [row_of(tuner, each, samples[:1], is_kept=True).mean("delay") for each in rivals]
-    say(", ".join(f"{name} {delay:.1f}" for name, delay in zip(RIVALS, firsts)), "dim")
+    say(", ".join(f"{name} {delay:.1f}" for name, delay in zip(given.rivals, firsts)), "dim")
     rows: list[Row] = []
     for first, rival in sorted(zip(firsts, rivals), key=lambda each: each[0]):
         if all(first <= FAR_BEHIND * row.mean("delay") for row in rows):
             rows.append(row_of(tuner, rival, samples, is_kept=True))
     own = row_of(tuner, policy, samples, is_kept=False)
+    leader = controller_named(strongest(OBJECTIVE, own, rows).policy)
+    retuned = replace(tuner, episodes=given.leader_episodes).ready(0, leader)
+    rows.append(row_of(tuner, retuned, samples, is_kept=True))
     return own, strongest(OBJECTIVE, own, rows)
 
 
@@ -110,24 +114,29 @@ def cells(order: str, own: Row, best: Row) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.baselines")
     parser.add_argument("policy")
-    parser.add_argument("--networks", nargs="+", choices=DURATIONS, default=list(DURATIONS))
+    parser.add_argument("--networks", nargs="+", default=list(DURATIONS), metavar="NAME[:SECONDS]")
     parser.add_argument("--orders", nargs="+", choices=ORDERS, default=list(ORDERS))
+    parser.add_argument("--rivals", nargs="+", choices=RIVALS, default=RIVALS)
     parser.add_argument("--baseline-episodes", type=int, default=12)
+    parser.add_argument("--leader-episodes", type=int, default=40)
+    parser.add_argument("--interval", type=int, default=1, help="the policy's")
+    parser.add_argument("--sensing", default="vehicles")
     parser.add_argument("--samples", type=int, default=5)
     parser.add_argument("--workers", type=int)
     given = parser.parse_args()
-    policy, rows = as_controller(given.policy), []
+    timing, rows = Retiming(runner="guard", interval=given.interval), []
+    policy = replace(as_controller(given.policy), mode=timing)
     samples = sample_numbers("reporting", max(2, given.samples), "comparison")
     for order in given.orders:
         pairs = []
         for name in given.networks:
-            evaluator = Evaluator([load(name)], ORDERS[order], None)
+            evaluator = Evaluator([load(name)], replace(ORDERS[order], sensing=given.sensing), None)
             with open_pool(evaluator, given.workers) as pool:
                 episodes = given.baseline_episodes
                 tuner = Tuner(
                     evaluator=evaluator, pool=pool, objective=OBJECTIVE, episodes=episodes
                 )
-                pairs.append(contest(tuner, policy, samples, TUNED_LONGER.get((name, order), {})))
+                pairs.append(contest(tuner, policy, samples, given))
             rows.append(cells(order, *pairs[-1]))
             say("  ".join(rows[-1]), "dim")
         mean = mean_gain(OBJECTIVE, pairs)
