@@ -70,4 +70,6 @@ def test_rescos_figures_are_quoted_apart_and_only_for_its_own_files(streets):
     scores = list(published_scores(scenarios))
     assert {each.scenario for each in scores} == set(SCENARIOS)
     measured, quoted = resco_tables(scores)
-    assert not measured.rows and ["sumo-cologne1", "IDQN", "-", "26.05", "28.93"] in quoted.rows
+    assert (
+        not measured.rows and ["sumo-cologne1", "IDQN", "-", "-", "26.05", "28.93"] in quoted.rows
+    )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from statistics import fmean
+from statistics import fmean, median
 from typing import Any, Literal
 
 from tpet.episode.metrics import spread_of
@@ -26,6 +26,7 @@ class RescoRow:
     tests: int | None = None  # episodes behind `delay`
     delay: float | None = None  # their mean, without exploring
     delay_sd: float | None = None
+    median: float | None = None  # which one jam does not move
     best: float | None = None  # a learner's best episode of training, or another's best test
     last_ten: float | None = None  # of a training
     parameters: int | None = None
@@ -42,6 +43,7 @@ def score_of(scenario: str, controller: str, runs: Sequence[Measurement]) -> Res
         tests=len(tests),
         delay=fmean(tests),
         delay_sd=spread_of(tests),
+        median=median(tests),
         best=min(curve or tests),
         last_ten=fmean(curve[-LAST:]) if curve else None,
         parameters=runs[0].parameters,
@@ -71,13 +73,13 @@ def resco_tables(scores: Sequence[RescoRow]) -> Iterator[Table]:
         return [
             [
                 *(each.scenario, each.controller, seconds(each.delay, each.delay_sd)),
-                *(seconds(each.best), seconds(each.last_ten)),
+                *map(seconds, (each.median, each.best, each.last_ten)),
             ]
             for each in scores
             if each.status == status
         ]
 
-    header = ("scenario", "controller", "delay", "best", "last ten")
+    header = ("scenario", "controller", "delay", "median", "best", "last ten")
     notes = [
         "delay: mean ± SD over the tests. best: a learner's best episode of training, which is "
         "RESCO's figure, or another's best test. last ten: the end of a training.",
