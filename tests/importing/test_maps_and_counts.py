@@ -21,6 +21,8 @@ SAVED = {
     "totals": "signal,NBL,NBT,EBT,Total\n11,12.5,40,1200,1252\n13,0,30,900,930\nSum,12.5,70,2100\n",
     "bare totals": f"{CLEAN},12.5,70,2100\n",
     "words": "Node ID\tnb left\tNB-Thru\tEBT (veh/h)\n11\t12.5\t40\t1 200\n13\t0\t30\t900\n",
+    "title in two cells": f"Start time,07:00\n{CLEAN}",
+    "merged title": "Signal,Northbound,,Eastbound\n,L,T,T\n11,12.5,40,1200\n13,0,30,900\n",
     "two rows": ",Northbound,,Eastbound\nSignal,Left,Thru,Thru\n11,12.5,40,1200\n13,0,30,900\n",
 }
 
@@ -71,6 +73,11 @@ def test_a_sheet_as_people_save_it_is_the_same(sheet, text, encoding):
         ("2024-05-14 07:15:00", 435),
         ("5/14/2024 7:15", 435),
         ("07.15", 435),
+        ("0.302083333", 435),
+        ("0.25", 360),
+        ("45426.302083", 435),
+        ("0.15", 15),
+        ("45", 45),
     ],
 )
 def test_times_of_day(sheet, text, minutes):
@@ -87,6 +94,8 @@ def test_times_of_day(sheet, text, minutes):
         ("signal;NBT\n11;1.200\n", "line 2: 1.200 may be a fraction or 1200"),
         ("signal,NBT\n11,1,200\n", "line 2: '200' stands beyond the last column"),
         ("signal,NBT,NBT\n11,1,2\n", "two columns are NBT"),
+        (",,NB,,SB\nsignal,L,T,L,T\n11,1,2,3,4\n", "line 2: 'L' has no direction"),
+        ("signal,time,NBT\n11,AM peak,5\n", "called a total or a peak are not read"),
         ("signal,NBT\n11,5\n11,6\n", "line 3: NBT is counted twice"),
         ("signal,NBT\n77,5\n", "there is no signal '77'.* 11, 13"),
         ("NBT\n5\n", "it names no signal"),
@@ -97,6 +106,32 @@ def test_times_of_day(sheet, text, minutes):
 def test_a_sheet_that_cannot_be_read_names_the_cause(imported, town, sheet, text, cause):
     with pytest.raises(tpet.InputError, match=cause):
         imported(town, counts=sheet(text))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "signal,time,NBT,heavy\n11,7:00,5,3%\n,7:15,9,2%\n",
+        "time,NBT,note\n7:00,5,\n7:15,9,peak hour\n",
+        "period,time,NBT\nAM peak,7:00,5\n,7:15,9\nTotal,7:00-7:30,14\nPeak hour,7:00,14\n",
+        "Location:,Mill Road\nTime (hh:mm),NBT\n7:00,5\n7:15,9\n",
+        "Date/Time,NBT\n5/14/2024 7:00,5\n5/14/2024 7:15,9\n",
+    ],
+)
+def test_no_interval_is_lost_for_what_stands_beside_it(sheet, text):
+    rows = read(sheet(text))
+    assert [(row.start, row.volumes["NBT"]) for row in rows] == [(420, 5), (435, 9)]
+    assert {row.signal for row in rows} <= {"", "11"}
+
+
+def test_a_column_may_give_each_rows_end(sheet):
+    assert rows_of(sheet("From,To,NBT\n7:00,7:15,5\n")) == [("", 420, 15, {"NBT": 5})]
+
+
+def test_a_dash_is_no_vehicle_but_a_missing_row_has_the_mean(imported, town, sheet):
+    rows = "11,7:00,8,10", "11,7:15,-,10", "11,7:30,,10", "13,7:00,4,10", "13,7:15,-,20"
+    result = imported(town, counts=sheet("\n".join(["signal,time,NBL,NBT", *rows])))
+    assert list(counted(result).values()) == [8, 30, 6, 45]
 
 
 def test_a_street_called_peak_is_no_row_of_totals(sheet):

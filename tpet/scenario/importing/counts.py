@@ -16,8 +16,13 @@ DAY = 24 * 60
 NO_SUCH_TURN = "n/a"
 BLANKS = ("", "na")  # as keys, so also a dash or a star
 SIGNAL_TITLES = ("signal", "intid", "intersection", "junction", "node", "id", "site", "location")
-TIME_TITLES = ("time", "starttime", "start", "begin", "from", "interval", "period", "timeperiod")
+START_TITLES = ("time", "starttime", "start", "begin", "from", "datetime", "timestamp")
+TIME_TITLES = (*START_TITLES, "interval", "period", "timeperiod")
+END_TITLES = ("end", "endtime", "to", "until")
 SUMMARY = re.compile(r"\b(sub)?(totals?|sum|peak|phf|average)\b|%", re.IGNORECASE)
+TOTAL = re.compile(r"\b(sub)?(totals?|sum|phf|average)\b", re.IGNORECASE)
+UNIT = re.compile(r"\(.*\)|\[.*\]")
+DAY_FRACTION = re.compile(r"(?:0|\d{5})[.,](\d+)")  # a time in Excel that has lost its format
 STREETS = re.compile(r"[&@/]| and | at ")  # between the names of two
 CLOCK = re.compile(r"(?<![\d/.])(\d\d?)[:.h]?(\d\d)(?::\d\d)?(?![\d/.]) ?(?:([ap])\.?m\.?)?")
 ISO_DATE = re.compile(r"\d{4}-\d\d-\d\dt?")
@@ -57,7 +62,10 @@ def read_count_rows(path: Path, notes: ImportNotes) -> list[CountRow]:
         raise InputError(f"{path}: no row names the turns. Head the columns NBL, NBT and so on.")
     rows = [row for sheet in headed for row in _rows(sheet, sheet.title * (len(headed) > 1), notes)]
     if not any(any(row.volumes.values()) for row in rows):
-        raise InputError(f"{path}: it has no counts. Fill in the vehicles of each turn.")
+        raise InputError(
+            f"{path}: it has no counts. Fill in the vehicles of each turn. Rows that are called a "
+            "total or a peak are not read."
+        )
     return rows
 
 
@@ -66,7 +74,7 @@ def _header(row: CellRow, above: CellRow | None) -> dict[int, str]:
     found, direction = {}, ""
     for column, cell in enumerate(row.cells):
         direction = (above and key_of(above.at(column))) or direction
-        key = key_of(re.sub(r"\(.*\)|\[.*\]", "", cell))  # a unit may follow
+        key = key_of(UNIT.sub("", cell))
         if f"{direction}thru" in SPELLINGS and key not in SPELLINGS:
             key = direction + key
         if name := SPELLINGS.get(key):
@@ -74,34 +82,46 @@ def _header(row: CellRow, above: CellRow | None) -> dict[int, str]:
     return found
 
 
-def _titled(titles: tuple[str, ...], *rows: CellRow | None) -> int | None:
-    keys = {key_of(cell): n for row in rows if row for n, cell in reversed([*enumerate(row.cells)])}
-    endings = ("", "id", "no", "number", "name")
+def _check_header(sheet: Spreadsheet, row: CellRow, header: dict[int, str]) -> None:
+    if twice := [name for name in MOVEMENT_NAMES if [*header.values()].count(name) > 1]:
+        raise sheet.error(row, f"two columns are {twice[0]}. Keep one, with every vehicle.")
+    # Under directions that are centred, each left turn would go to the direction before its own.
+    if (first := min(header)) and f"nb{key_of(row.at(first - 1))}" in SPELLINGS:
+        cause = f"{row.at(first - 1)!r} has no direction. Put each one above its first turn."
+        raise sheet.error(row, cause)
+
+
+def _titled(titles: tuple[str, ...], row: CellRow, above: CellRow | None) -> int | None:
+    """A title may begin in the row above, as one that is merged over two rows does."""
+    endings, keys = ("", "id", "no", "number", "name"), dict[str, int]()
+    for column, cell in enumerate(row.cells):
+        for title in cell, f"{above.at(column) if above else ''} {cell}":
+            keys.setdefault(key_of(UNIT.sub("", title)), column)
     return next((keys[t + end] for t in titles for end in endings if t + end in keys), None)
 
 
 def _rows(sheet: Spreadsheet, signal: str, notes: ImportNotes) -> Iterator[CountRow]:
     header: dict[int, str] = {}
-    signal_column, time_column, width = None, None, 0
+    signal_column, time_column, end_column, width = None, None, None, 0
     sums = defaultdict[str, float](float)
     for above, row in pairwise([None, *sheet.rows]):
         assert row
         if found := _header(row, above):
             header, width = found, max(len(row.cells), len(above.cells) if above else 0)
-            if twice := [name for name in MOVEMENT_NAMES if [*header.values()].count(name) > 1]:
-                raise sheet.error(row, f"two columns are {twice[0]}. Keep one, with every vehicle.")
-            signal_column, time_column = (
-                _titled(t, above, row) for t in (SIGNAL_TITLES, TIME_TITLES)
+            _check_header(sheet, row, header)
+            signal_column, time_column, end_column = (
+                _titled(titles, row, above) for titles in (SIGNAL_TITLES, TIME_TITLES, END_TITLES)
             )
             for column, title in enumerate(row.cells):
-                is_read = column in (*header, signal_column, time_column)
+                is_read = column in (*header, signal_column, time_column, end_column)
                 if not (is_read or key_of(title) in ("", "streets") or SUMMARY.search(title)):
                     notes.left_out.add("Columns that name no turn", title)
             continue
         named, time = row.at(signal_column), row.at(time_column).lower()
-        labels = [time, named * (not STREETS.search(named))] if named else row.cells
-        if any(map(SUMMARY.search, labels)):
+        if _is_summary(row, named, time, min(header, default=0)):
             continue
+        if time and (end := row.at(end_column).lower()):
+            time = f"{_as_clock(time)} - {_as_clock(end)}"
         # A merged cell gives its signal once.
         signal = re.sub(r"^(\d+)[.,]0+$", r"\1", named.lstrip("'")) or signal
         cells = {name: row.at(column) for column, name in header.items()}
@@ -124,9 +144,32 @@ def _rows(sheet: Spreadsheet, signal: str, notes: ImportNotes) -> Iterator[Count
         yield CountRow(f"{sheet.origin}, line {row.line}", signal, start, minutes, volumes)
 
 
+def _is_summary(row: CellRow, named: str, time: str, first_count: int) -> bool:
+    """A row that has a time is a count, whatever note, share or name of a period is beside it."""
+    if SUMMARY.search(time) or (SUMMARY.search(named) and not STREETS.search(named)):
+        return True
+    if named:
+        return False
+    if time:
+        labels = row.cells[:first_count]
+        return any(TOTAL.search(cell) or key_of(cell) == "peakhour" for cell in labels)
+    return any(map(SUMMARY.search, row.cells))
+
+
+def _as_clock(text: str) -> str:
+    """Spell out a time that is a whole hour, or that Excel has made a number of."""
+    if fraction := DAY_FRACTION.fullmatch(text):
+        minutes = float(f"0.{fraction[1]}") * DAY
+        if abs(minutes - (whole := 5 * round(minutes / 5))) < 0.1:
+            return f"{whole // 60}:{whole % 60:02}"
+    if text in ("0", "15", "30", "45"):  # of Synchro's 0000 to 0045
+        return text.zfill(4)
+    return re.sub(r"^(\d\d?) ?([ap]m)$", r"\1:00\2", text)
+
+
 def _period(sheet: Spreadsheet, row: CellRow, text: str) -> tuple[int, int | None]:
     """Read a time of day, or two."""
-    found = CLOCK.findall(ISO_DATE.sub("", re.sub(r"^(\d\d?) ?([ap]m)$", r"\1:00\2", text)))
+    found = CLOCK.findall(ISO_DATE.sub("", _as_clock(text)))
     if len(found) not in (1, 2) or any(int(h) > 24 or int(m) > 59 for h, m, _ in found):
         raise sheet.error(row, f"{text!r} is not a time of day, such as 07:15.")
     start, *end = (

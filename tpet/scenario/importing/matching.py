@@ -78,10 +78,14 @@ def matched_counts(site: ImportedSite, rows: list[CountRow], notes: ImportNotes)
                         "day's counts, and give each row its start in a column `time`."
                     )
                 timed[movement][row.start] = volume
-    counted = {movement.signal for movement in timed}
+    counted = defaultdict[str, set[int | None]](set)
+    for movement, given in timed.items():
+        counted[movement.signal] |= given.keys()
     hourly = {m: each[0] for m, each in site.counts.volumes.items() if m.signal not in counted}
     volumes = {m: [volume * minutes / 60] * len(starts) for m, volume in hourly.items()}
     for movement, given in timed.items():
+        if given.keys() != {None}:  # in a row of counts, a blank or a dash is how people write 0
+            given = dict.fromkeys(counted[movement.signal] - {None}, 0.0) | given
         known_volumes = [given[start] for start in starts if start in given]
         label = f"{movement.signal} {movement.name}"
         if not known_volumes and None not in given:
