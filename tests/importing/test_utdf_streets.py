@@ -2,11 +2,13 @@
 
 import csv
 import io
+import sys
 from xml.etree import ElementTree
 
 import pytest
 from support.imports import counted, network, program, turns_driven, vehicles
 from support.in_process import run_tpet
+from support.runs import descendants, is_alive, started, wait_until
 from support.utdf import arterial, city
 
 import tpet
@@ -172,6 +174,53 @@ def test_a_file_that_is_cut_off_is_refused(imported, tmp_path):
     path.write_bytes(whole[: whole.index(b"MaxGreen") + 15])
     with pytest.raises(tpet.InputError, match="cut off in the middle"):
         imported(path)
+
+
+def test_a_file_that_is_cut_at_a_line_end_is_refused_or_suspect(imported, tmp_path):
+    path = arterial(2).save(tmp_path / "cut.csv")
+    lines = path.read_text("utf-8").splitlines(keepends=True)
+
+    def cut_before(start):
+        place = next(n for n, line in enumerate(lines) if line.startswith(start))
+        path.write_text("".join(lines[:place]), "utf-8")
+        return path
+
+    for start in "Volume,2,", "Offset,2,", "[Phases]", "MaxGreen,2,", "Recall,2,":
+        with pytest.raises(tpet.InputError, match="cut off"):
+            imported(cut_before(start))
+    for start in "BRP,2,", "[Timeplans]":
+        assert "may be cut off" in imported(cut_before(start)).warnings[0]
+
+
+def test_a_second_scenario_in_one_file_is_refused(imported, tmp_path):
+    from openpyxl import Workbook
+
+    path, book = arterial().save(tmp_path / "two.csv"), Workbook()
+    path.write_bytes(path.read_bytes() * 2)
+    with pytest.raises(tpet.InputError, match=r"line \d+: this section comes twice"):
+        imported(path)
+    for page in book.active, book.create_sheet("PM"):
+        for row in arterial().rows():
+            page.append(row)
+    book.save(tmp_path / "two.xlsx")
+    with pytest.raises(tpet.InputError, match="'PM' has UTDF sections too"):
+        imported(tmp_path / "two.xlsx")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It reads /proc.")
+def test_an_import_that_is_killed_leaves_no_draft_and_no_sumo(tmp_path):
+    source, temporary = arterial(3).save(tmp_path / "utdf.csv"), tmp_path / "temporary"
+    temporary.mkdir()
+    words = "datasets", "import", source, "--out", tmp_path / "out"
+    with started(*words, variables={"TMPDIR": str(temporary)}) as process:
+        wait_until(lambda: list(temporary.glob("*/driven.xml")))
+        below = descendants(process.pid)
+        assert sorted(tmp_path.iterdir()) == [temporary, source]  # as `kill -9` would leave it
+        process.terminate()
+        assert process.wait() == 130
+    assert sorted(tmp_path.rglob("*")) == [temporary, source]
+    assert below
+    wait_until(lambda: not any(map(is_alive, below)))
 
 
 def test_the_command_reports_and_never_replaces_a_folder(tmp_path, capsys):

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -91,10 +92,13 @@ def import_scenario(
         signals=tuple(dict.fromkeys(site.roads.signal_at.values())),
         assumed=tuple(notes.assumed.sentences()),
         left_out=tuple(notes.left_out.sentences()),
+        warnings=tuple(notes.suspect.sentences()),
     )
     if sheet and not traffic:
         raise InputError(f"{sheet}: none of its counts fits a turn.\n{result.remarks()}")
-    with new_folder(folder) as draft:
+    # The slow work is done elsewhere, so that a kill leaves nothing in the user's folders.
+    with tempfile.TemporaryDirectory(prefix="tpet-import-") as temporary:
+        draft = Path(temporary)
         if traffic:
             _write_scenario(site, traffic, counts, draft)
             trips = sum(len(root.findall("vehicle")) for root in traffic.values())
@@ -105,10 +109,16 @@ def import_scenario(
             files = {NETWORK: _indented(site.net), BLANK_SHEET: _csv(header, lines)}
             write_files(files, draft)
             result = replace(result, blank_sheet=folder / BLANK_SHEET)
-        for file in draft.iterdir():
-            if (old := folder / file.name).exists() and old.read_bytes() != file.read_bytes():
-                raise InputError(f"{old} would be replaced. Name a new folder with --out.")
+        _deliver({file.name: file.read_bytes() for file in draft.iterdir()}, folder)
     return result
+
+
+def _deliver(files: Mapping[str, bytes], folder: Path) -> None:
+    for name, content in files.items():
+        if (old := folder / name).exists() and old.read_bytes() != content:
+            raise InputError(f"{old} would be replaced. Name a new folder with --out.")
+    with new_folder(folder) as draft:
+        write_files(files, draft)
 
 
 def _check_folder(folder: Path, sheet: Path | None) -> None:
@@ -179,7 +189,7 @@ def _tried(
         result,
         scenario=result.folder / CONFIG_FILE,
         demand=scenario.describe_demand(),
-        warnings=tuple(impossible_volumes(scenario)),
+        warnings=(*result.warnings, *impossible_volumes(scenario)),
         volumes=tuple(volumes),
     )
     (draft / NOTES).write_text(f"{result.remarks()}\n", encoding="utf-8")

@@ -1,4 +1,6 @@
 from collections import defaultdict
+from signal import SIGTERM, default_int_handler
+from signal import signal as handle_signal
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -100,7 +102,11 @@ def generate(folder: str, **settings: Any) -> None:
 @json_option
 def import_file(file: str, out: str, json: bool, **settings: Any) -> None:
     """Make a SUMO scenario of a Synchro UTDF file, an OpenStreetMap extract or a .net.xml."""
-    found = tpet.import_scenario(file, out, **settings)
+    usual = handle_signal(SIGTERM, default_int_handler)  # so `kill` stops SUMO too, as Ctrl-C does
+    try:
+        found = tpet.import_scenario(file, out, **settings)
+    finally:
+        handle_signal(SIGTERM, usual)
     if json:
         show_json(vars(found) | {"volumes": [each._asdict() for each in found.volumes]})
         return

@@ -21,4 +21,4 @@ class Remarks:
 
 class ImportNotes:
     def __init__(self) -> None:
-        self.assumed, self.left_out = Remarks(), Remarks()
+        self.assumed, self.left_out, self.suspect = Remarks(), Remarks(), Remarks()

@@ -36,6 +36,8 @@ def read_utdf(path: Path, only: Collection[str], notes: ImportNotes) -> Imported
     streets, controllers = UtdfMap(file, notes), shared_controllers(file)
     if not (signals := streets.signals()):
         raise InputError(f"{path}: it has no signal with a link.")
+    if file.may_be_cut_off:
+        notes.suspect.add("The file may be cut off: it ends before all of its timing is given")
     if only:
         chosen = {controllers.get(node, node) for node in chosen_signals(signals, only)}
         streets.keep_only([node for node in signals if controllers.get(node, node) in chosen])

@@ -11,7 +11,9 @@ from tpet.scenario.importing.sheets import CellRow, Spreadsheet, key_of, read_sh
 FOOT, MILE_AN_HOUR, KILOMETRE_AN_HOUR = 0.3048, 0.44704, 1 / 3.6
 SECTION = re.compile(r"\[ ?(\w+) ?\]")
 NEEDED = ("nodes", "links", "lanes")
-READ = (*NEEDED, "network", "timeplans", "phases")
+TIMING = ("timeplans", "phases")  # a file has both or neither
+READ = (*NEEDED, *TIMING, "network")
+NEEDED_RECORDS = ("volume", "maxgreen", "yellow", "allred", "recall")
 DATA = "data"  # the one column of a section of settings
 FLAGS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 
@@ -53,19 +55,24 @@ class NodeRecords:
 class UtdfFile:
     def __init__(self, path: Path) -> None:
         sheets = read_sheets(path)
-        self._sheet = next((s for s in sheets if any(map(_section_of, s.rows))), sheets[0])
+        self._sheet, *others = [s for s in sheets if any(map(_section_of, s.rows))] or sheets[:1]
+        if others:
+            raise InputError(f"{others[0].origin} has UTDF sections too. Keep one sheet.")
         self._sections: dict[str, dict[int, NodeRecords]] = defaultdict(dict)
-        self._read(is_whole=bool(self._sheet.title) or _ends_a_line(path))
+        lacks_rows = self._read(is_whole=bool(self._sheet.title) or _ends_a_line(path))
         if not self._sections:
             raise InputError(
                 f"{path}: not a UTDF file, an OpenStreetMap extract or a SUMO network. In Synchro, "
                 "save a combined UTDF file. A sheet of counts goes after --counts."
             )
-        if missing := [f"[{name.title()}]" for name in NEEDED if not self._sections[name]]:
+        needed = [*NEEDED, *TIMING * any(map(self._sections.get, TIMING))]
+        if missing := [f"[{name.title()}]" for name in needed if not self._sections[name]]:
             raise InputError(
                 f"{path}: it has nothing under {' or '.join(missing)}. It may be cut off. In "
                 "Synchro, save a combined UTDF file with every section."
             )
+        timed, phased = map(self.nodes_in, TIMING)
+        self.may_be_cut_off = lacks_rows or not timed or timed[-1] > phased[-1]
         self.settings = self.records("network", 0)
         self.is_metric = bool(self.settings.whole("metric"))
         self.metres = 1.0 if self.is_metric else FOOT
@@ -77,11 +84,16 @@ class UtdfFile:
     def records(self, section: str, node: int) -> NodeRecords:
         return self._sections[section].get(node) or NodeRecords(self._sheet)
 
-    def _read(self, *, is_whole: bool) -> None:
+    def _read(self, *, is_whole: bool) -> bool:
+        """Return whether the last node lacks rows that it can do without."""
         section, header = "", dict[str, int]()
+        listed = defaultdict[str, list[str]](list)  # each node's records, in the latest section
         for row in self._sheet.rows:
             if name := _section_of(row):
+                if name in self._sections:
+                    raise self._sheet.error(row, "this section comes twice. Keep one scenario.")
                 section, header = name, {}
+                listed.clear()
             elif key_of(next(filter(None, row.cells))) in ("recordname", "intid"):
                 header = {key_of(cell): column for column, cell in enumerate(row.cells) if cell}
             elif header and section in READ:
@@ -89,6 +101,11 @@ class UtdfFile:
                 if is_short and row is self._sheet.rows[-1] and not is_whole:
                     raise self._sheet.error(row, "the file is cut off in the middle of this row.")
                 self._add(section, row, {name: row.at(column) for name, column in header.items()})
+                listed[row.at(header.get("intid"))].append(row.at(header.get("recordname")))
+        lacking = _lacking_at_end(list(listed.values()))
+        if needed := [record for record in lacking if key_of(record) in NEEDED_RECORDS]:
+            raise self._sheet.error(row, f"the file is cut off before this node's {needed[0]}.")
+        return bool(lacking)
 
     def _add(self, section: str, row: CellRow, cells: dict[str, str]) -> None:
         record, node = key_of(cells.pop("recordname", "")), cells.pop("intid", "0")
@@ -99,6 +116,13 @@ class UtdfFile:
         # A node's own row has a column for each record.
         given = {record: filled} if record else {n: {DATA: text} for n, text in filled.items()}
         rows |= {name: (row, values) for name, values in given.items()}
+
+
+def _lacking_at_end(nodes: list[list[str]]) -> list[str]:
+    """Return the records that follow the last node's last one, wherever another node has that."""
+    *earlier, last = nodes or [[]]
+    rests = [each[each.index(last[-1]) + 1 :] for each in earlier if last[-1] in each]
+    return [record for record in rests[0] if record not in last] if rests and all(rests) else []
 
 
 def _ends_a_line(path: Path) -> bool:
