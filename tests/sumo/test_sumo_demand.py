@@ -198,12 +198,26 @@ def test_the_limit_holds_for_all_trips_together(config, options):
     ],
     ids=["no path", "broken route", "not allowed", "no such lane", "rare"],
 )
-def test_check_names_a_trip_that_would_stop_an_episode(config, lost):
+def test_check_names_a_trip_that_would_stop_an_episode(config, lost, monkeypatch):
     path = config("railway", BASE + lost.format(150), end=200)
+    with pytest.raises(InputError, match="'lost'"):
+        check_scenario(path)
+    monkeypatch.setattr("tpet.scenario.sumo.demand.CITY_TRIPS", 1)
     with pytest.raises(InputError, match="'lost'"):
         check_scenario(path)
     with pytest.raises(InputError, match="'lost'"):
         metrics(open_scenario(path), 1)
+
+
+def test_a_citys_trips_are_tried_within_a_minute_unless_their_times_matter(config):
+    crowd = flow("crowd", 'begin="0" end="3600" number="30000"')
+    last = '<vehicle id="lost" depart="3599"><route edges="wc rb"/></vehicle>'
+    scenario = open_scenario(config("railway", crowd + last, end=3600))
+    assert scenario.demand.every_trip(3600)[1] == 60
+    with pytest.raises(InputError, match="'lost'"):
+        scenario.rehearse()
+    calibrated = open_scenario(config(routes=crowd, additional=calibrator(100), end=3600))
+    assert calibrated.demand.every_trip(3600)[1] == 3600
 
 
 def test_check_passes_over_a_trip_after_the_episode(config):

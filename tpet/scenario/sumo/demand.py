@@ -16,11 +16,12 @@ from tpet.scenario.sumo.departures import (
     Departures,
     Period,
 )
+from tpet.scenario.sumo.documents import FILE_READERS
 from tpet.scenario.sumo.entries import Entry, EntryReader
 from tpet.scenario.sumo.state import STATE_FILE, SavedState
 
 SAMPLE_PREFIX = re.compile(r"\bsample\.\d+\.\d+\.")  # which goes before the user's own id
-
+CITY_TRIPS, CITY_SECONDS = 30_000, 60
 
 Moves = list[tuple[float, bytes]]  # departure times, with their templates
 
@@ -44,6 +45,9 @@ class SumoDemand:
                 "Its calibrators add and remove vehicles as the traffic flows, so the demand can "
                 "differ between policies."
             )
+        self._is_timed = bool(state) or any(
+            root.find(tag) is not None for root in documents.values() for tag in FILE_READERS
+        )
         self._saved: list[Departures] = []  # the trips that only the state has
         self._state_for_samples: dict[str, bytes] = {}
         if state:
@@ -122,12 +126,22 @@ class SumoDemand:
 
         return self._rewritten(moved, until=math.inf)
 
-    def every_trip(self, duration: int) -> dict[str, bytes]:
-        """Return the files with every trip that a sample may have, and none that is due later."""
-        return self._rewritten(
-            lambda entries: self._due(entries, duration, Departures.times),
-            until=self._begin + duration,
-        )
+    def every_trip(self, duration: int) -> tuple[dict[str, bytes], int]:
+        """Return the files with every trip that a sample may have, and the seconds that they take.
+
+        A city's trips all start within a minute, unless something depends on their times.
+        """
+        is_timed = self._is_timed or not all(entry.template for entry in self._entries())
+        trips = sum(entry.timing.number for entry in self._entries())
+        seconds = duration if is_timed or trips < CITY_TRIPS else min(duration, CITY_SECONDS)
+
+        def moved(entries: list[Entry]) -> Moves:
+            due = self._due(entries, duration, Departures.times)
+            if seconds == duration:
+                return due
+            return [(after * seconds // duration, template) for after, template in due]
+
+        return self._rewritten(moved, until=self._begin + duration), seconds
 
     def _due(
         self, entries: list[Entry], duration: int, times: Callable[[Departures], Any]

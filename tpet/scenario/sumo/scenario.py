@@ -92,8 +92,9 @@ class SumoScenario:
         return [each for each in dict.fromkeys(warnings) if "actuated tlLogic" in each]
 
     def rehearse(self) -> None:
-        files = self.episode_files(None, None) | self.demand.every_trip(self.duration)
-        options = self.adjusted_options | REHEARSAL | {"end": str(self.begin + self.duration)}
+        trips, seconds = self.demand.every_trip(self.duration)
+        files = self.episode_files(None, None) | trips
+        options = self.adjusted_options | REHEARSAL | {"end": str(self.begin + seconds)}
         try:
             run_sumo(files, config_bytes(options))
         except InputError as error:
