@@ -1,100 +1,100 @@
-"""Plan 55 s ahead with brisk and with slow discharge; a phase scores its mean best plan.
-Lanes that are partly green, give way or are stalled lose time for each vehicle."""
-import math
+"""Plan the coming greens, vehicle by vehicle. A phase scores the worth of its best plan."""
+HORIZON = 6.2  # a plan covers this many changes of phase, each with its minimum green
+PATIENCE = 1.9  # after this many horizons, a second of delay would count for nothing
+TAIL = 0.28  # whoever a plan leaves behind waits this part of a horizon more
+QUEUED = 0.99  # times the usual headway, behind a vehicle that was held up
+ROLLING = 0.8  # and behind one that was not
+START_UP = 0.24  # seconds that starting costs, for each m/s of the speed limit
+GRACE = 1.0  # a vehicle that is due this soon after a green still gets across
+TURNING = 0.92  # seconds lost in slowing for a left turn
+UNSEEN = 0.55  # the weight of traffic that is beyond sight
+GAP = 0.7  # a lane that gives way can go this many seconds before the opposing lane is free
+SHARED_LANE = 21.0  # these two are seconds that each vehicle loses at a green
+GIVING_WAY = 0.2
+CHANGE = 0.055  # the cost of a change, for each vehicle at the signal
+never = 1e6
 
-HEADWAY = 2.15
-STARTUP = 2.2
-DISCOUNT = 0.0135
-TAIL = 16.0
-EXPECTED = 1.1
-CHANGE = 0.11
-OVERRUN = 1.0
-FLOW_HEADWAY = 1.6
-SPREAD = 0.09
-SHARED_LANE = 5.5
-GIVING_WAY = 0.1
-STALLED = 3.0
-KEEP = 0.2
-slots = 11
-beam = 4
-step = 5.0
-unseen = -1000000.0
+def due(car, lane):
+    own = car.distance / car.speed if car.speed > 0.7 * lane.speed_limit else car.arrival
+    return 0.6 * car.arrival + 0.4 * own + TURNING * min(car.distance / 30, 1) * (lane.turn=="left")
 
-def traffic(lane):
-    """(arrival, share) of those who depend on the light, in road order, then an end mark."""
-    cars = [(float(v.arrival), float(v.share)) for v in lane.vehicles
-            if v.can_stop or lane.green < 0.5]
-    cars = cars + [(float(v.arrival), v.share * max(EXPECTED, 0.0)) for v in lane.expected]
-    return cars + [(-unseen, 0.0)]
+def traffic(lane, horizon):
+    """List who will reach the line: when, and as how many vehicles."""
+    cars = [(due(car, lane), car.share) for car in lane.vehicles
+            if car.wait or car.can_stop and car.distance or not lane.green]
+    cars += [(group.arrival, 0.9 * group.share) for group in lane.expected]
+    time = lane.expected[-1].arrival if lane.expected else lane.length / lane.speed_limit
+    while (time := time + 5) < horizon:
+        cars.append((time - 2.5, abs(UNSEEN) * lane.arrival_rate / 12))
+    return cars + [(never, 0.0)]
 
-def hindrance(phase, lanes):
-    """Seconds that each vehicle loses on each lane in this phase; endless at a red."""
-    lost = [-unseen] * len(lanes)
-    for s in phase.services:
-        opposing = sum([lanes[j].arrival_rate for j in s.yields_to])
-        usual = SHARED_LANE * (1.0 - s.share) + GIVING_WAY * s.gives_way * opposing
-        stuck = STALLED if phase.is_current and s.lane.stalled > 0 else 0.0
-        lost[s.lane.index] = min(usual, 0.9 * step) + stuck
-    return lost
+def stall(lane, junction):
+    """Seconds until a lane that stands at a green will move, unless the lights change."""
+    stood = min(lane.vehicles[0].wait, junction.time_green) if lane.green and lane.vehicles else 0
+    return 3.3 + 0.6 * stood / lane.green**3 if stood and junction.time_green > 3 else 0.0
 
-def advance(junction, cars, lost, state, old, new, slot, stop, pace):
-    """Run one green. State: each lane's next vehicle, when each is free, the number served."""
-    count, after, gain = len(cars), list(state), 0.0
-    for service in junction.phases[new].services:
-        i = service.lane.index
-        k, free = int(state[i]), max(state[count + i], slot * step)
-        if old != new and old not in service.lane.phases:
-            free = slot * step + junction.phases[old].changes[new].seconds + pace * STARTUP
-            gain -= CHANGE * junction.vehicles * (1.0 - slot / slots)
-        while k < len(cars[i]):
-            arrival, share = cars[i][k]
-            leave = max(arrival, free + lost[new][i] * min(share, 1.0))
-            rolling = max(1.0 - (leave - arrival) / 4.0, 0.0)
-            if leave >= stop * step + (OVERRUN + 3.0 * (1.0 - pace)) * rolling:
-                break
-            gain += share * (slots * step + TAIL - leave) * math.exp(-DISCOUNT * leave)
-            free = leave + (HEADWAY + (FLOW_HEADWAY - HEADWAY) * rolling) * share * pace
-            after[2 * count] += share
-            k += 1
-        after[i], after[count + i] = float(k), free
-    return gain, after
-
-def useful(cars, state, before, after, end):
-    for i in range(len(cars)):
-        if after[i] < before[i] and cars[i][int(state[i])][0] < end + OVERRUN:
-            return True
-    return False
-
-def plan(first, junction, cars, lost, pace):
-    n, served, start = len(junction.phases), 2 * len(cars), [0.0] * (2 * len(cars) + 1)
-    later = [(slots - s) * step * math.exp(-DISCOUNT * (s * step + TAIL))
-             for s in range(slots + 1)]  # What a vehicle still unserved can yet earn.
-    merits = [unseen] * ((slots + 1) * 2 * n)
-    states = [start for _ in range(len(merits))]
-    merits[junction.current] = 0.0
-    for slot in range(slots):
-        cells = range(slot * 2 * n, (slot + 1) * 2 * n)
-        ranked = sorted([(-merits[c], c) for c in cells if merits[c] > unseen])
-        for rank in range(min(2 * beam, len(ranked))):
-            here = ranked[rank][1]
-            old, state = here % n, states[here]
-            so_far = merits[here] + later[slot] * state[served]
-            for new in range(n):
-                stop = min(slot + (1 if new == old else 2), slots)
-                if (new == first if slot == 0 else new == old or rank < beam and
-                        useful(cars, state, lost[old], lost[new], stop * step)):
-                    gain, after = advance(junction, cars, lost, state, old, new, slot, stop, pace)
-                    merit = so_far + gain - later[stop] * after[served]
-                    there = stop * 2 * n + new + (0 if new == old else n)
-                    if merit > merits[there]:
-                        merits[there], states[there] = merit, after
-    return max(merits[slots * 2 * n:])
+def outlet(service, shares, lanes):
+    """A lane that goes, with the seconds lost to a leader who may not go, and to other traffic."""
+    lane, opposing = service.lane, sum(lanes[n].arrival_rate for n in service.yields_to)
+    stuck = SHARED_LANE * (1 - service.share / max(each[lane.index] for each in shares))
+    lost = GIVING_WAY * service.gives_way**2 * opposing + 5 * lane.blocked
+    foes = [n for n in service.yields_to if service.gives_way > 0.7 and not lanes[n].stalled]
+    return lane.index, stuck / 3 if lane.stalled else stuck, lost, START_UP * lane.speed_limit, foes
 
 def score(phase, junction):
-    cars = [traffic(lane) for lane in junction.lanes]
-    lost = [hindrance(each, junction.lanes) for each in junction.phases]
-    total = sum([plan(phase.index, junction, cars, lost, 1.0 + SPREAD * k) for k in [-1, 1]])
-    return total / 2 + (KEEP if phase.is_current else 0.0)
+    phases, lanes, step = junction.phases, junction.lanes, junction.interval
+    is_free = all(way.allowed for way in phases[junction.current].changes)
+    rivals = [p.index for p in phases if p.is_legal and (p.is_current or p.servable or not is_free)]
+    if phase.index not in rivals or len(rivals) == 1:
+        return 0.0 if phase.index in rivals else -never
+    turns = [way.duration for old in phases for way in old.changes if way.seconds] or [8.0]
+    horizon, n, count = HORIZON * sum(turns) / len(turns), len(phases), len(lanes)
+    cars, slots = [traffic(lane, horizon) for lane in lanes], int(horizon / step)
+    shares = [[sum(s.share for s in p.services if s.lane.index == i) for i in range(count)]
+              for p in phases]
+    outlets = [[outlet(s, shares, lanes) for turn in range(2) for s in p.services
+                if int(s.gives_way > 0.7) == turn] for p in phases]  # those with priority first
+    far, toll = PATIENCE * horizon, CHANGE * (junction.vehicles + 4)
+
+    def advance(before, old, new, start, end):
+        """A state has each lane's next vehicle, when each is free, the worth and those served."""
+        state = before.copy()
+        for i, stuck, lost, start_up, foes in outlets[new]:
+            k, free, is_first = int(state[i]), state[count + i], shares[new][i] > shares[old][i]
+            if is_first or new != old and free > start + start_up:
+                free = start + start_up
+            for foe in foes:
+                free = max(free, min(state[count + foe], end + 3) - GAP)
+            while cars[i][k][0] < end + 4:
+                arrival, size = cars[i][k]
+                held = max(free + lost * min(size, 1.0) - arrival, 0.0)
+                held *= min(held / 3, 1.0) if is_first else 1.0  # it may only have to slow down
+                leave, queued = arrival + held + stuck * min(size, 1.0), min(held / 4, 1.0)
+                if leave > end + GRACE + 0.4 * queued:
+                    break
+                state[-2] += size * (far - leave) * (far - leave) / (2 * far)
+                free = leave + junction.headway * size * (ROLLING + (QUEUED - ROLLING) * queued)
+                k, is_first, state[-1] = k + 1, False, state[-1] + size
+            state[i], state[count + i] = float(k), free
+        return state
+
+    first = [0.0] * count + [stall(lane, junction) for lane in lanes] + [0.0, 0.0]
+    merits, states = [-never] * ((slots + 1) * n), [first] * ((slots + 1) * n)
+    merits[junction.current] = 0.0
+    for slot in range(slots):  # keep the best plan for each time and phase, on a widening grid
+        now, cell = slot * step, slot * n
+        grid = int(max((1 if now < 8 else 2 if now < 20 else 4) / step, 1))
+        ranked = sorted([(-merits[cell + p], p) for p in range(n) if merits[cell + p] > -never])
+        for rank, (_, old) in enumerate(ranked):
+            for new, way in enumerate(phases[old].changes):
+                if way.allowed and (rank < 2 or new == old) if slot else new == phase.index:
+                    stop = min((slot + int(way.duration / step) + grid - 1) // grid * grid, slots)
+                    state = advance(states[cell + old], old, new, now + way.seconds, stop * step)
+                    state[-2] -= toll * (1 - slot / slots) * (new != old)
+                    merit = state[-2] - state[-1] * (far - stop * step - TAIL * horizon)**2 / far/2
+                    if merit > merits[stop * n + new]:
+                        merits[stop * n + new], states[stop * n + new] = merit, state
+    return max(merits[slots * n:])
 
 
 # TPET timing: {"protocol": "responsive"}
