@@ -121,6 +121,19 @@ def test_a_change_has_the_times_of_the_rules(rules, hold, change, later):
     assert values[:3].tolist() == [hold, change, later]
 
 
+def test_a_change_that_passes_over_a_call_is_not_allowed_in_sequence():
+    allowed = "junction.phases[junction.current].changes[phase.index].allowed"
+    barred = 0
+    for seen, values in readings(evaluator_of("single", skip_uncalled=True), allowed):
+        if seen.deciding[0]:
+            queues, current = seen.phases.queue, int(seen.phases.is_current.argmax())
+            assert values[(current + 1) % 4] == 1
+            if queues[(current + 1) % 4]:
+                assert values[(current + 2) % 4] == values[(current + 3) % 4] == 0
+                barred += 1
+    assert barred > 5
+
+
 def test_a_fork_copies_the_memory_and_an_episode_resets_it():
     evaluator, controller = evaluator_of(), PolicyController("", check_policy(COUNTING))
     alone = play(evaluator, controller, Traffic())

@@ -6,7 +6,7 @@ first call `open_decision` and `choose_phases`.
 
 from collections.abc import Sequence
 
-from tpet.control.records import NONE, Guard, LinkState, SignalState
+from tpet.control.records import NONE, Change, Guard, LinkState, SignalState
 from tpet.control.timers import (
     minimum_left,
     passes_maximum,
@@ -99,11 +99,16 @@ def calls_left(guard: Guard, signal: SignalState, phase: int) -> int:
     return called
 
 
+def passes_call(guard: Guard, signal: SignalState, change: Change, phase: int) -> bool:
+    """Whether a change to a phase passes over one that is called."""
+    return change.passed & calls_left(guard, signal, phase) != 0
+
+
 def may_change(guard: Guard, signal: SignalState, phase: int) -> bool:
     change = guard.changes[change_number(guard, signal, signal.current, phase)]
     if not change.allowed or signal.oldest_call + change.seconds > signal.max_red:
         return False
-    if signal.in_sequence and change.passed & calls_left(guard, signal, phase):
+    if signal.in_sequence and passes_call(guard, signal, change, phase):
         return False
     busy = change.seconds + change.hold
     if signal.first_timer < signal.end_timer:
@@ -129,7 +134,7 @@ def merit_in_sequence(guard: Guard, signal: SignalState, phase: int) -> int:
         if guard.links[link].call > 0 and serves(guard, signal, phase, link):
             served += 1
     change = guard.changes[change_number(guard, signal, signal.current, phase)]
-    passes_none = change.passed & calls_left(guard, signal, phase) == 0
+    passes_none = not passes_call(guard, signal, change, phase)
     all_called = new.leading & ~old.timers & ~calls_left(guard, signal, signal.current) == 0
     rank = 4 * (served > 0) + 2 * passes_none + all_called
     return 2 * (rank * (signal.end_link - signal.first_link + 1) + served) + (
