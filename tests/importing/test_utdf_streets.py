@@ -231,4 +231,6 @@ def test_the_command_reports_and_never_replaces_a_folder(tmp_path, capsys):
     second = run_tpet(capsys, *words)
     assert (second.status, "not an empty folder" in second.err) == (2, True)
     assert {path: path.read_bytes() for path in (tmp_path / "out").iterdir()} == before
+    unplayed = run_tpet(capsys, *words[:4], tmp_path / "other", "--no-simulate")
+    assert unplayed.out.splitlines()[-1].startswith("It was not simulated")
     assert "tpet datasets import" in run_tpet(capsys, "datasets", "check", words[2]).err

@@ -110,7 +110,7 @@ def import_file(file: str, out: str, json: bool, **settings: Any) -> None:
     if json:
         show_json(vars(found) | {"volumes": [each._asdict() for each in found.volumes]})
         return
-    if found.volumes:
+    if is_simulated := any(each.geh is not None for each in found.volumes):
         _show_volumes(found)
     if remarks := found.remarks():
         say(f"{remarks}\n")
@@ -120,15 +120,17 @@ def import_file(file: str, out: str, json: bool, **settings: Any) -> None:
         say(f"Fill in {found.blank_sheet}, and import again with --counts {found.blank_sheet}.")
     else:
         say(f"{wrote}, and {found.demand}.", "bold")
+    if found.volumes and not is_simulated:
+        say(
+            "It was not simulated, so volumes.csv has only the counts. To set them against SUMO's "
+            "volumes, import with --simulate, which takes minutes for a city, or with --only."
+        )
 
 
 def _show_volumes(found: "Imported") -> None:
     from tpet.report.tables import Table
 
     used = [each for each in found.volumes if each.counted or each.simulated]
-    if used[0].geh is None:
-        say("It was not simulated. --simulate sets each count against SUMO's volume.\n")
-        return
     poor = [each for each in used if (each.geh or 0) >= GOOD_GEH]
     notes = [f"{len(used) - len(poor):,} of {len(used):,} movements have a GEH below {GOOD_GEH}."]
     if len(used) > SHOWN_VOLUMES:
