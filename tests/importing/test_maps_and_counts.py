@@ -190,6 +190,20 @@ def test_a_workbook_by_15_minutes(imported, town, tmp_path):
     assert starts == {0: 20, 1: 30, 2: 40}
 
 
+def test_a_formula_that_was_never_worked_out_is_no_blank(tmp_path):
+    from openpyxl import Workbook
+
+    book, path = Workbook(), tmp_path / "counts.xlsx"
+    for row in ["signal", "NBL", "NBT", "Total"], [11, 2, 3, "=B2+C2"], [None, "=B2", "=C2"]:
+        book.active.append(row)
+    book.save(path)
+    assert rows_of(path) == [("11", None, None, {"NBL": 2, "NBT": 3})]
+    book.active["B2"] = "=1+1"
+    book.save(path)
+    with pytest.raises(tpet.InputError, match="line 2: 'a formula with no saved value'"):
+        read(path)
+
+
 def test_a_sheet_replaces_a_utdf_files_volumes_and_says_what_it_left_out(imported, sheet):
     result = imported(arterial(2), counts=sheet("ID,NBT,NBU,NBX\n2,77,5,500\n8,1,1,1\n"))
     assert (counted(result)["2", "NBT"], counted(result)["1", "NBT"]) == (77, 300)

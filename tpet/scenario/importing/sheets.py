@@ -7,7 +7,7 @@ import unicodedata
 import warnings
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tpet.errors import InputError, require_extra
 from tpet.files import read_bytes
@@ -107,19 +107,25 @@ def _workbook(path: Path, content: bytes) -> list[Spreadsheet]:
     require_extra("openpyxl", "sumo")
     from openpyxl import load_workbook
 
+    def cells(*, data_only: bool) -> dict[str, list[Any]]:
+        book = load_workbook(io.BytesIO(content), read_only=True, data_only=data_only)
+        shown = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+        for sheet in shown:
+            sheet.reset_dimensions()  # some programs state them wrongly
+        return {sheet.title: list(sheet.rows) for sheet in shown}
+
     try:
         with warnings.catch_warnings(action="ignore"):  # of styles and charts that it skips
-            book = load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-            shown = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-            for sheet in shown:
-                sheet.reset_dimensions()  # some programs state them wrongly
-            values = {sheet.title: list(sheet.values) for sheet in shown}
+            values, typed = cells(data_only=True), cells(data_only=False)
     except Exception as error:  # noqa: BLE001  (it passes on the errors of zipfile and its parser)
         raise InputError(f"{path}: not a readable .xlsx workbook: {error}") from None
     return [
         Spreadsheet(
             origin=f"{path}, sheet {title!r}",
-            rows=[CellRow(line, list(map(_as_text, row))) for line, row in enumerate(rows, 1)],
+            rows=[
+                CellRow(line, list(map(_as_text, *both)))
+                for line, both in enumerate(zip(rows, typed[title]), 1)
+            ],
             title=title,
             usual_mark="",
         )
@@ -127,7 +133,9 @@ def _workbook(path: Path, content: bytes) -> list[Spreadsheet]:
     ]
 
 
-def _as_text(value: object) -> str:
+def _as_text(cell: Any, typed: Any) -> str:
+    if (value := cell.value) is None and (cell.data_type, typed.data_type) == ("n", "f"):
+        return "a formula with no saved value"  # as a script writes one, and must not count as 0
     if isinstance(value, float):  # six decimals cannot be taken for thousands
         return f"{value:.6f}".removesuffix(".000000")
     return "" if value is None else str(value)
