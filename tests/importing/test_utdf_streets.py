@@ -143,8 +143,9 @@ def test_a_file_saved_by_excel_is_the_same(imported, tmp_path):
     book.save(tmp_path / "utdf.xlsx")
     (tmp_path / "europe.csv").write_bytes(text.getvalue().encode("cp1252"))
     (tmp_path / "unicode.txt").write_bytes(text.getvalue().replace(";", "\t").encode("utf-16"))
+    (tmp_path / "dos.csv").write_bytes(text.getvalue().encode("cp1252") + b"\x1a")
     clean = contents(imported(arterial()))
-    for name in "utdf.xlsx", "europe.csv", "unicode.txt":
+    for name in "utdf.xlsx", "europe.csv", "unicode.txt", "dos.csv":
         assert contents(imported(tmp_path / name)) == clean, name
 
 

@@ -13,6 +13,7 @@ from tpet.errors import InputError, require_extra
 from tpet.files import read_bytes
 
 ZIP_MARK, OLD_EXCEL_MARK = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+FILE_MARKS = "\ufeff\x1a"  # a byte order mark, and the end mark of DOS
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # those that Synchro and Excel write
 DELIMITERS = ",;\t|"
 WORD = re.compile(r"[A-Za-z][\w .-]*")
@@ -83,7 +84,7 @@ def _text(path: Path, content: bytes) -> Spreadsheet:
     from charset_normalizer import from_bytes
 
     decoded = from_bytes(content, cp_isolation=ENCODINGS, threshold=1).best()
-    if decoded is None or "\0" in (text := str(decoded).lstrip("\ufeff")):
+    if decoded is None or "\0" in (text := str(decoded).strip(FILE_MARKS)):
         raise InputError(f"{path}: not a CSV file or a workbook. Save it as CSV in UTF-8.")
 
     def split(text: str, delimiter: str) -> list[CellRow]:
