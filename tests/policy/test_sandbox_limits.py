@@ -159,7 +159,7 @@ def test_compiled_code_is_limited_by_counting_and_not_by_the_clock(sandbox, monk
     sandbox.take(counting)
     assert sandbox.scores([7_000]) == [21_000] and sandbox.steps == steps
     assert sandbox.scores([700_000]) == [2_100_000]
-    for queues in [350_000], [3_500_000, *[0] * 999]:
+    for queues in [1_400_000], [3_500_000, *[0] * 999]:
         with pytest.raises(PolicyError, match="steps to score a phase on average"):
             sandbox.scores(queues, on_trial=True)
     with pytest.raises(PolicyError, match="took over 100,000,000 steps"):

@@ -6,7 +6,7 @@ from tpet.policy.sandbox.usage import Usage
 # Compiled code counts its steps, so its verdict is the same on every machine.
 STEPS_PER_CALL = 100_000_000
 TRIAL_STEPS_PER_CALL = 10_000_000
-TRIAL_MEAN_STEPS = 1_000_000
+TRIAL_MEAN_STEPS = 4_000_000  # a dual ring has eight phases to plan over
 # The clock is only a backstop for it, and for the compiler, whose work is counted too.
 SECONDS_PER_STEP = 5e-8
 SECONDS_TO_COMPILE = SECONDS_TO_EXPLAIN = 60.0
