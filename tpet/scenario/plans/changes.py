@@ -1,6 +1,6 @@
 """What a signal shows between any two of its greens."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate, groupby, pairwise
 from operator import attrgetter
 from typing import NamedTuple
@@ -229,11 +229,16 @@ class Changes:
                 waits.append(time + wait)
         return max(waits)
 
-    def _yellow_letter(self, old: str, link: int, ends: Mapping[int, int]) -> str:
-        """Keep a link's priority (Y) over the turns that end with it, or they would collide."""
-        crossed = any(gives_way(old[other]) and (link, other) in self._plan.foes for other in ends)
-        planned = any(row.lights[link] == "Y" for row in self._plan.rows)
-        return "Y" if has_priority(old[link]) and (crossed or planned) else "y"
+    def _yellow_letter(self, old: str, link: int, ends: Iterable[int]) -> str:
+        if has_priority(old[link]) and any(row.lights[link] == "Y" for row in self._plan.rows):
+            return "Y"
+        return yellow_letter(old, link, ends, self._plan.foes)
+
+
+def yellow_letter(old: str, link: int, ends: Iterable[int], foes: frozenset[Pair]) -> str:
+    """Keep a link's priority (Y) over the turns that end with it, or they would collide."""
+    crossed = any(gives_way(old[other]) and (link, other) in foes for other in ends)
+    return "Y" if crossed and has_priority(old[link]) else "y"
 
 
 def _first_time(link: int, changes: Iterator[Mapping[int, int]]) -> int:

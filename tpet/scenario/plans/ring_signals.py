@@ -19,10 +19,10 @@ from tpet.control.layout import (
     right_of_way,
 )
 from tpet.errors import InputError
-from tpet.scenario.plans.changes import stages_of
+from tpet.scenario.plans.changes import stages_of, yellow_letter
 from tpet.scenario.plans.plan import Pair, going, whole_seconds
 from tpet.scenario.plans.rings import RingPlan, pair_name
-from tpet.scenario.plans.stated import check_phases, stated_intergreens
+from tpet.scenario.plans.stated import check_maximum, check_phases, stated_intergreens
 from tpet.scenario.settings import DEFAULT_CLEARANCE, DEFAULT_MIN_GREEN, Rules
 
 LONGEST_PLANNED = 120  # for a phase that has no maximum green
@@ -81,9 +81,7 @@ class RingChanges:
                 continue
             owners = [n for n in ending if plan.phases[n].lights[link] == a]
             yellow = 0 if link in plan.crossings else max(self._yellow[n] for n in owners)
-            # A link keeps its priority (Y) over the turns that end with it, or they would collide.
-            crossed = any(gives_way(before[n]) and (link, n) in plan.foes for n in ends)
-            timetable.append([(0, "Y" if crossed and has_priority(a) else "y"), (yellow, "r")])
+            timetable.append([(0, yellow_letter(before, link, ends, plan.foes)), (yellow, "r")])
         return stages_of(timetable, seconds) if seconds else ()
 
 
@@ -143,11 +141,7 @@ def controlled_rings(signal: Signal, plan: RingPlan, rules: Rules) -> Signal:
 def _ring_phase(plan: RingPlan, number: int, signal: str, rules: Rules) -> RingPhase:
     phase, (least, most) = plan.phases[number], rules.green_limits(signal, number)
     least = least or max(1, whole_seconds(phase.shortest))
-    if most and most < least:
-        raise InputError(
-            f"the maximum green of {most} s is under the minimum green of {least} s that "
-            f"phase {number} needs."
-        )
+    check_maximum(number, least=least, most=most)
     has_crossing = bool(going(phase.lights) & plan.crossings)
     return RingPhase(
         number=number,

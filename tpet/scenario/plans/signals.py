@@ -12,6 +12,7 @@ from tpet.scenario.plans.changes import Changes, events
 from tpet.scenario.plans.holds import Holds
 from tpet.scenario.plans.plan import CycleRow, PlanCycle, going, whole_seconds
 from tpet.scenario.plans.stated import (
+    check_maximum,
     check_phases,
     forbidden_changes,
     rerouted,
@@ -92,11 +93,7 @@ def with_stated_rules(signal: Signal, greens: Sequence[Green], rules: Rules) -> 
     for place, green in enumerate(greens):
         most = rules.green_limits(signal.id, green.file_index)[1]
         least = max([green.min_green, *(each.holds[place] for each in greens if each.holds)])
-        if most and most < least:
-            raise InputError(
-                f"the maximum green of {most} s is under the minimum green of {least} s that "
-                f"phase {green.file_index} needs."
-            )
+        check_maximum(green.file_index, least=least, most=most)
     forbidden = forbidden_changes(own, numbers, rules.follows_order)
     return signal._replace(greens=rerouted(greens, forbidden) if forbidden else tuple(greens))
 

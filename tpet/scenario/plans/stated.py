@@ -29,6 +29,14 @@ def check_phases(own: SignalRules, numbers: Sequence[int]) -> None:
             raise InputError(f"forbidden names a change from phase {old} to itself.")
 
 
+def check_maximum(phase: int, *, least: int, most: int | None) -> None:
+    if most and most < least:
+        raise InputError(
+            f"the maximum green of {most} s is under the minimum green of {least} s that "
+            f"phase {phase} needs."
+        )
+
+
 def stated_intergreens(own: SignalRules, greens: Mapping[Any, str]) -> dict[Pair, int]:
     """`greens` has the lights of each phase, by its number or its name."""
     stated = {(a, b): time for a, row in own.intergreens.items() for b, time in row.items()}
@@ -47,12 +55,12 @@ def stated_intergreens(own: SignalRules, greens: Mapping[Any, str]) -> dict[Pair
     return {pair: whole_seconds(time) for pair, time in stated.items() if time}
 
 
-def forbidden_changes(own: SignalRules, numbers: Sequence[int], keep_order: bool) -> set[Pair]:
+def forbidden_changes(own: SignalRules, numbers: Sequence[int], follows_order: bool) -> set[Pair]:
     """Return the changes that are ruled out, by the places of their greens."""
     found = {(numbers.index(old), numbers.index(new)) for old, new in own.forbidden}
     count = len(numbers)
     for old, new in found:
-        if keep_order and new == (old + 1) % count:
+        if follows_order and new == (old + 1) % count:
             raise InputError(
                 f"the change from phase {numbers[old]} to phase {numbers[new]} is forbidden, but "
                 "--keep-order needs it, and so does --skip-uncalled."

@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import takewhile
+from itertools import product, takewhile
 from typing import NamedTuple
 
 from tpet.control.layout import GREEN_LETTERS, gives_way, right_of_way
@@ -51,7 +51,7 @@ class PlanTimes:
         self.red_yellow = [0 for _ in links]
         self.clearance = [0 for _ in links]  # from the end of its green until anything starts
         self.shortest_green = [math.inf for _ in links]
-        self.together = {(a, b) for links in self._going for a in links for b in links}
+        self.together = {pair for green in self._going for pair in product(green, green)}
         self.traps: set[Pair] = set()  # a turn that gives way ends while this foe goes on
         self.least_gap: dict[Pair, int] = {}
         self._gaps: dict[tuple[int, Start], list[int]] = defaultdict(list)
