@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from tpet.backends import BACKENDS
 from tpet.errors import InputError, nearest
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # so that choosing a backend does not load Numba
     from tpet.scenario.base import Scenario
     from tpet.sim.compiled_control import Control
     from tpet.sim.simulator import Simulator

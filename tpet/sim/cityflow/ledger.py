@@ -10,13 +10,11 @@ import numpy as np
 from tpet.control.records import NONE
 from tpet.scenario.cityflow.demand import Demand
 from tpet.scenario.cityflow.network import Network
-from tpet.scenario.cityflow.routing import Router
+from tpet.scenario.cityflow.routing import Route, Router
 from tpet.scenario.cityflow.scenario import CityFlowScenario
 from tpet.sim.shapes import Shapes
 from tpet.sim.simulator import NEVER
 from tpet.sim.traces import Halt, Mark
-
-Route = tuple[int, ...]
 
 
 class Segments:
@@ -77,9 +75,8 @@ class CityFlowLedger:
 
     def update(self, step: int, trips: Any, segments: Any, positions: Any, gone: list[int]) -> None:
         moved = self._segment[trips] != segments
-        for trip, segment, position in zip(
-            *(c[moved].tolist() for c in (trips, segments, positions))
-        ):
+        columns = (column[moved].tolist() for column in (trips, segments, positions))
+        for trip, segment, position in zip(*columns):
             road = self._leg[trip] // 2
             if self.entered[trip] == NEVER:
                 self.entered[trip] = step

@@ -33,7 +33,6 @@ def require_cityflow() -> None:
 
 class CityFlowSimulator:
     def __init__(self, scenario: CityFlowScenario, control: Control, sample: int | None) -> None:
-        require_cityflow()
         self.control, self.time = control, 0
         self._demand = scenario.demand if sample is None else scenario.demand.sample(sample)
         self._segments = segments_of(scenario)
@@ -45,12 +44,12 @@ class CityFlowSimulator:
         self._trips = self._places = np.zeros(0, np.int64)
         self._positions = self._speeds = np.zeros(0)
         setup = Setup(
-            files.roadnet_file(scenario, self._lights),
-            files.flow_file(self._demand),
-            self._demand.seed,
-            scenario.lane_change,
-            files.segment_ids(scenario.network),
-            files.vehicle_ids(self._demand),
+            roadnet=files.roadnet_file(scenario, self._lights),
+            flow=files.flow_file(self._demand),
+            seed=self._demand.seed,
+            lane_change=scenario.lane_change,
+            segments=files.segment_ids(scenario.network),
+            trips=files.vehicle_ids(self._demand),
         )
         self._engine = Engine(setup)
         self._journal: PolledJournal | None = None
@@ -76,13 +75,8 @@ class CityFlowSimulator:
     def _new_phases(self) -> list[tuple[str, int]]:
         self.control.show_lights(self.time)
         before, self._shown = self._shown, self.control.lights()
-        return [
-            (junction, lights.index(new))
-            for junction, lights, old, new in zip(
-                self._junctions, self._lights, before, self._shown
-            )
-            if new != old
-        ]
+        signals = zip(self._junctions, self._lights, before, self._shown)
+        return [(name, lights.index(new)) for name, lights, old, new in signals if new != old]
 
     def advance_and_sight(self) -> Any:
         self.advance(1)
@@ -90,10 +84,8 @@ class CityFlowSimulator:
 
     @cached_property
     def _lengths(self) -> Any:
-        demand = self._demand
-        return np.array([kind.length for kind in demand.kinds])[
-            demand.trips["kind"][demand.is_valid()]
-        ]
+        of_kinds = np.array([kind.length for kind in self._demand.kinds])
+        return of_kinds[self._demand.trips["kind"][self._demand.is_valid()]]
 
     def read(self) -> Any:
         return self._tracker.read()
@@ -114,10 +106,8 @@ class CityFlowSimulator:
 
     def traces(self) -> Traces:
         named = self._demand.routes_and_types(self._segments.network, self._due().stop)
-        ledger = self._ledger
-        return Traces(
-            *named, marks=as_array(Mark, ledger.marks), halts=as_array(Halt, ledger.halts)
-        )
+        marks, halts = as_array(Mark, self._ledger.marks), as_array(Halt, self._ledger.halts)
+        return Traces(*named, marks=marks, halts=halts)
 
     def stops(self) -> Stops:
         return self._tracker.stops()
