@@ -103,7 +103,7 @@ def test_results_do_not_depend_on_the_workers_or_on_their_deaths(tiny, monkeypat
         rates = [900, 1200, 1200.0001]
         settings = {"experiment": ["start"], "arrival_rate": rates, "workers": workers}
         (chart,) = reproduce_d3qn(out=tmp_path / folder, **settings).rows
-        return {point.x: point.values("waiting") for point in chart.points}
+        return {bar.x: bar.values("waiting") for bar in chart.bars}
 
     with monkeypatch.context() as patch, pytest.raises(TpetError, match="seed 0 is not done"):
         patch.setattr(paper.Entrants, "_train_and_test", staticmethod(lambda *_: os._exit(1)))

@@ -14,7 +14,7 @@ from tpet.episode.episode import Observer
 from tpet.episode.evaluator import Traffic, play
 from tpet.experiments.resco.benchmark import SCENARIOS
 from tpet.experiments.resco.protocol import change_between, under_resco
-from tpet.experiments.resco.results import published_scores, resco_tables
+from tpet.experiments.resco.results import published_rows, resco_tables
 
 
 @pytest.fixture(scope="module")
@@ -67,7 +67,7 @@ def test_a_cityflow_scenario_is_refused(tmp_path):
 
 def test_rescos_figures_are_quoted_apart_and_only_for_its_own_files(streets):
     scenarios = {name: public_scenario(name) for name in SCENARIOS} | {"mine": streets}
-    scores = list(published_scores(scenarios))
+    scores = list(published_rows(scenarios))
     assert {each.scenario for each in scores} == set(SCENARIOS)
     measured, quoted = resco_tables(scores)
     assert (

@@ -1,10 +1,12 @@
 """An experiment as a grid of method, scenario and seed, and what comes of running it."""
 
+import hashlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
+from tpet.episode.controllers import PolicyController
 from tpet.episode.metrics import Metrics
 
 RowType = TypeVar("RowType")
@@ -53,6 +55,11 @@ class Cell:
     @property
     def key(self) -> str:
         return f"{self.scenario}/{self.method}/{self.seed}"
+
+
+def method_of(policy: PolicyController) -> str:
+    """Name a policy's cells by its source, since a file can be edited between two commands."""
+    return hashlib.sha256(policy.policy.source.encode()).hexdigest()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,6 +1,5 @@
 """How each of the paper's controllers is trained and tested. Seed N of each meets one traffic."""
 
-import hashlib
 import math
 import time
 from collections.abc import Callable
@@ -17,7 +16,7 @@ from tpet.episode.evaluator import Evaluator, Traffic, play_audited
 from tpet.episode.samples import Purpose, sample_numbers
 from tpet.experiments.d3qn_paper.fixed_plan import FIRST_GREEN, FixedPlan, fit_fixed_plan
 from tpet.experiments.d3qn_paper.results import Waiting
-from tpet.experiments.grid import Cell, Measurement, Work
+from tpet.experiments.grid import Cell, Measurement, Work, method_of
 from tpet.llm.budget import Budget
 from tpet.llm.settings import Limits, ModelSettings
 from tpet.llm.templates import Prompts
@@ -110,9 +109,8 @@ class Entrants:
         return self._cells(road, "fixed-tsc", self._fit_and_test)
 
     def policy(self, road: RoadState, policy: PolicyController) -> list[Cell]:
-        key = hashlib.sha256(policy.policy.source.encode()).hexdigest()  # a file can be edited
-        cells = self._cells(road, key, partial(self._test, policy))
-        return [replace(cell, title=cell.title.replace(key, policy.name)) for cell in cells]
+        cells = self._cells(road, policy.name, partial(self._test, policy))
+        return [replace(cell, method=method_of(policy)) for cell in cells]
 
     def _cells(
         self,
@@ -125,7 +123,7 @@ class Entrants:
     ) -> list[Cell]:
         def work(pool: Any) -> Work:
             learning, testing = _paces(self, pool)
-            return Work(episodes + 1, episodes * learning + testing, requests)
+            return Work(episodes + 1, seconds=episodes * learning + testing, requests=requests)
 
         return [
             Cell(

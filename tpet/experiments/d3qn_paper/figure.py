@@ -2,6 +2,7 @@
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.container import BarContainer
 from matplotlib.figure import Figure
 
 from tpet.experiments.d3qn_paper.results import BarChart
@@ -27,8 +28,8 @@ def _literal(text: str) -> str:
 def _draw_bars(axes: Axes, chart: BarChart, name: str) -> None:
     places, series = list(chart.grouped("x")), chart.grouped("series")
     width = GROUP_WIDTH / len(series)
-    for number, points in enumerate(series.values()):
-        values = np.array([point.values(name) for point in points])
+    for number, bars in enumerate(series.values()):
+        values = np.array([bar.values(name) for bar in bars])
         centres = np.arange(len(places)) + (number - (len(series) - 1) / 2) * width
         spread = values.std(axis=1, ddof=1) if values.shape[1] > 1 else None
         axes.bar(centres, values.mean(axis=1), width, yerr=spread)
@@ -41,10 +42,8 @@ def chart_png(chart: BarChart) -> bytes:
     for number, name in enumerate(PANELS, 1):
         _draw_bars(figure.add_subplot(2, 3, number), chart, name)
     figure.suptitle(chart.title)
-    notes = [*chart.notes, ERROR_BARS] if len(chart.points[0].seeds) > 1 else chart.notes
+    notes = [*chart.notes, ERROR_BARS] if len(chart.bars[0].seeds) > 1 else chart.notes
     figure.supxlabel(_literal("\n".join(notes)), fontsize="small")
-    bars = [
-        container[0] for container in figure.axes[0].containers if hasattr(container, "patches")
-    ]
-    figure.legend(bars, list(map(_literal, chart.grouped("series"))), loc="outside right center")
+    keys = [each[0] for each in figure.axes[0].containers if isinstance(each, BarContainer)]
+    figure.legend(keys, list(map(_literal, chart.grouped("series"))), loc="outside right center")
     return png_of(figure)

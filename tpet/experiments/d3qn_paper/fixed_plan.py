@@ -31,19 +31,19 @@ class FixedPlan:
 
 def fit_fixed_plan(evaluator: Evaluator) -> FixedPlan:
     """Change one green, or all of them, by a decision interval for as long as the delay falls."""
-    fit = only_junction(evaluator.control(0).layout, evaluator.scenarios[0].name).shape
+    shape = only_junction(evaluator.control(0).layout, evaluator.scenarios[0].name).shape
 
     @cache
     def delay(greens: tuple[int, ...]) -> float:
         plan = FixedPlan(greens)
         return sum(play(evaluator, plan, Traffic(n)).delay for n in range(len(evaluator.scenarios)))
 
-    moves = np.vstack([np.ones(fit.phases, int), np.eye(fit.phases, dtype=int)])
-    best = (FIRST_GREEN,) * fit.phases
+    moves = np.vstack([np.ones(shape.phases, int), np.eye(shape.phases, dtype=int)])
+    best = (FIRST_GREEN,) * shape.phases
     before = None
     while best != before:
         before = best
-        for move, step in product(moves, (-fit.interval, fit.interval)):
+        for move, step in product(moves, (-shape.interval, shape.interval)):
             trial = tuple((best + step * move).tolist())
             if min(trial) > 0 and delay(trial) < delay(best):
                 best = trial

@@ -97,7 +97,7 @@ class D3qnPaper:
             notes.insert(
                 0, "So few episodes show only that everything runs. For results, use --size full."
             )
-        return BarChart(name, title, x_label, points=(), notes=notes)
+        return BarChart(name, title, x_label, bars=(), notes=notes)
 
     def _alpha(self) -> Iterator[Planned]:
         road = RoadState("sunny", self._rates[len(self._rates) // 2])
@@ -150,7 +150,7 @@ def _filled(planned: Planned, done: Mapping[str, Measurement]) -> BarChart | Non
     if any(cell.key not in done for cells in bars.values() for cell in cells):
         return None
     found = {place: tuple(done[cell.key] for cell in cells) for place, cells in bars.items()}
-    return replace(chart, points=[Bar(name, f"{x:g}", each) for (name, x), each in found.items()])
+    return replace(chart, bars=[Bar(name, f"{x:g}", each) for (name, x), each in found.items()])
 
 
 def _files(charts: Sequence[BarChart]) -> Iterator[tuple[str, str | bytes]]:

@@ -52,12 +52,12 @@ class BarChart:
     name: str  # of its file
     title: str
     x_label: str
-    points: Sequence[Bar]
+    bars: Sequence[Bar]
     notes: Sequence[str]
     against_baselines: bool = False  # then the first series is the method that is compared
 
     def grouped(self, by: str) -> dict[str, list[Bar]]:
         groups = defaultdict(list)
-        for point in self.points:
-            groups[getattr(point, by)].append(point)
+        for bar in self.bars:
+            groups[getattr(bar, by)].append(bar)
         return groups

@@ -27,10 +27,10 @@ def _papers_gain(series: str) -> str:
     return PAPER_GAINS.get(series.partition(" ")[0], "")
 
 
-def _point_notes(point: Bar) -> list[str]:
-    name = f"{point.series} at {point.x}"
-    notes = [f"{name}: {each.note}" for each in point.seeds if each.note]
-    notes += [note for each in point.episodes for note in incident_notes(name, each)]
+def _bar_notes(bar: Bar) -> list[str]:
+    name = f"{bar.series} at {bar.x}"
+    notes = [f"{name}: {each.note}" for each in bar.seeds if each.note]
+    notes += [note for each in bar.episodes for note in incident_notes(name, each)]
     return list(dict.fromkeys(notes))
 
 
@@ -38,19 +38,19 @@ def chart_table(chart: BarChart) -> Table:
     """The first two columns are text."""
     compared = chart.against_baselines
     rows = []
-    for x, points in chart.grouped("x").items():
-        waits = [point.values("waiting") for point in points]
+    for x, bars in chart.grouped("x").items():
+        waits = [bar.values("waiting") for bar in bars]
         rows += [
-            [x, point.series, _waiting(waiting)]
-            + ([_gain(waits[0], waiting), _papers_gain(point.series)] if compared else [])
-            + [figure(name, fmean(point.values(name))) for name in SHOWN]
-            for point, waiting in zip(points, waits)
+            [x, bar.series, _waiting(waiting)]
+            + ([_gain(waits[0], waiting), _papers_gain(bar.series)] if compared else [])
+            + [figure(name, fmean(bar.values(name))) for name in SHOWN]
+            for bar, waiting in zip(bars, waits)
         ]
     gains = ["gain", "paper"] if compared else []
     header = [chart.x_label, "controller", "waiting", *gains, *SHOWN]
     notes = [*chart.notes, WAITING, GAIN] if compared else [*chart.notes, WAITING]
-    notes += [note for point in chart.points for note in _point_notes(point)]
-    notes += audit_notes({f"{each.series} at {each.x}": each.episodes for each in chart.points})
+    notes += [note for bar in chart.bars for note in _bar_notes(bar)]
+    notes += audit_notes({f"{each.series} at {each.x}": each.episodes for each in chart.bars})
     return Table(chart.title, header, rows, notes)
 
 
@@ -61,8 +61,8 @@ def weather_table(charts: Sequence[BarChart]) -> Table:
     for chart in charts:
         header += [chart.name.removeprefix("weather-"), "gain"]
         waits = {
-            series: list(map(fmean, zip(*(point.values("waiting") for point in points))))
-            for series, points in chart.grouped("series").items()
+            series: list(map(fmean, zip(*(bar.values("waiting") for bar in bars))))
+            for series, bars in chart.grouped("series").items()
         }
         for series, waiting in waits.items():
             rows[series] += [_waiting(waiting), _gain(next(iter(waits.values())), waiting)]
@@ -76,10 +76,10 @@ def weather_table(charts: Sequence[BarChart]) -> Table:
 
 def chart_records(chart: BarChart) -> list[dict[str, object]]:
     return [
-        {"controller": point.series, chart.x_label: point.x, "seed": seed}
+        {"controller": bar.series, chart.x_label: bar.x, "seed": seed}
         | {name: figure_of(measured, name) for name in ("waiting", *FIGURES)}
         | {"notes": " ".join([*chart.notes, measured.note]).strip()}
         | audit_record([measured.metrics] if measured.metrics else [])
-        for point in chart.points
-        for seed, measured in enumerate(point.seeds)
+        for bar in chart.bars
+        for seed, measured in enumerate(bar.seeds)
     ]

@@ -1,6 +1,5 @@
 """RESCO's controllers as a grid. Every one is tested on the same seeds of SUMO."""
 
-import hashlib
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
@@ -13,9 +12,9 @@ from tpet.episode.baselines import controller_named
 from tpet.episode.controllers import Controller, PolicyController
 from tpet.episode.evaluator import Evaluator, Traffic, play
 from tpet.episode.samples import sample_numbers
-from tpet.experiments.grid import Cell, Grid, Measurement, Reproduction, Say, Work
+from tpet.experiments.grid import Cell, Grid, Measurement, Reproduction, Say, Work, method_of
 from tpet.experiments.resco.protocol import INTERVAL, SIGHT, under_resco
-from tpet.experiments.resco.results import RescoRow, published_scores, score_of
+from tpet.experiments.resco.results import RescoRow, measured_row, published_rows
 from tpet.experiments.runner import run_grid
 from tpet.experiments.settings import RESCO_ROWS, RescoSettings
 from tpet.policy.check import check_policy
@@ -50,8 +49,8 @@ def reproduce_benchmark(
 
     def rows(done: Mapping[str, Measurement]) -> list[RescoRow]:
         found = {place: [done[c.key] for c in own if c.key in done] for place, own in cells.items()}
-        measured = [score_of(*place, runs) for place, runs in found.items() if runs]
-        return measured + list(published_scores(scenarios))
+        measured = [measured_row(*place, runs) for place, runs in found.items() if runs]
+        return measured + list(published_rows(scenarios))
 
     grid = Grid(
         kind="resco",
@@ -62,7 +61,7 @@ def reproduce_benchmark(
         | {"duration": settings.conditions.duration},
         kept={},
         rows=rows,
-        files=lambda scores: [("results.csv", records_csv(list(map(vars, scores))))],
+        files=lambda found: [("results.csv", records_csv(list(map(vars, found))))],
     )
     return run_grid(grid, settings, say)
 
@@ -70,43 +69,43 @@ def reproduce_benchmark(
 def _cells(
     label: str, scenario: Scenario, policies: Sequence[PolicyController], settings: RescoSettings
 ) -> Iterator[tuple[str, list[Cell]]]:
-    def cell(row: str, title: str, controller: Controller, sight: float = SIGHT) -> Cell:
+    def cell(row: str, title: str, **own: Any) -> Cell:
         return Cell(
             method=row,
             scenario=scenario.fingerprint,
-            seed=0,
             title=f"{title} on {label}",
             runs_alone=False,
-            measure=partial(_static, label, controller, sight, settings.tests),
-            work=lambda pool: Work(settings.tests, settings.tests * _pace(label, pool)),
             is_wanted=row not in RESCO_ROWS or row in (settings.rows or RESCO_ROWS),
+            **own,
         )
+
+    def static(row: str, title: str, controller: Controller, sight: float = SIGHT) -> list[Cell]:
+        measure = partial(_static, label, controller, sight, settings.tests)
+        return [cell(row, title, seed=0, measure=measure, work=work_of_tests)]
+
+    def training(seed: int) -> Cell:
+        learning = Learning(method="idqn", episodes=settings.episodes, seed=seed)
+        measure = partial(_learnt, label, learning, settings.tests)
+        title = f"IDQN with seed {seed}"
+        return cell("idqn", title, seed=seed, measure=measure, work=work_of_learning)
+
+    def work_of_tests(pool: Any) -> Work:
+        return Work(settings.tests, seconds=settings.tests * _pace(label, pool))
 
     def work_of_learning(pool: Any) -> Work:
         decisions = scenario.duration / INTERVAL * len(scenario.drawing().signals)
         episodes = settings.episodes + settings.tests
         return Work(episodes, episodes * (_pace(label, pool) + decisions * LEARNING_SECONDS))
 
-    greedy = PolicyController("greedy", check_policy(GREEDY))
     for row, controller, sight in (
         ("fixed-time", controller_named("file-plan"), SIGHT),
-        ("greedy", greedy, GREEDY_SIGHT),
+        ("greedy", PolicyController("greedy", check_policy(GREEDY)), GREEDY_SIGHT),
         ("max-pressure", controller_named("max-pressure"), SIGHT),
     ):
-        yield RESCO_ROWS[row], [cell(row, RESCO_ROWS[row], controller, sight)]
-    trainings = [
-        replace(
-            cell("idqn", f"IDQN with seed {seed}", greedy),
-            seed=seed,
-            measure=partial(_learnt, label, settings.episodes, seed, settings.tests),
-            work=work_of_learning,
-        )
-        for seed in range(settings.seeds)
-    ]
-    yield RESCO_ROWS["idqn"], trainings
+        yield RESCO_ROWS[row], static(row, RESCO_ROWS[row], controller, sight)
+    yield RESCO_ROWS["idqn"], list(map(training, range(settings.seeds)))
     for policy in policies:
-        key = hashlib.sha256(policy.policy.source.encode()).hexdigest()  # a file can be edited
-        yield policy.name, [cell(key, policy.name, policy)]
+        yield policy.name, static(method_of(policy), policy.name, policy)
 
 
 def _tested(evaluator: Evaluator, controller: Controller, tests: int) -> Measurement:
@@ -121,17 +120,16 @@ def _static(
     return _tested(under_resco(scenarios[label], sight), controller, tests)
 
 
-def _learnt(label: str, episodes: int, seed: int, tests: int, scenarios: Scenarios) -> Measurement:
+def _learnt(label: str, learning: Learning, tests: int, scenarios: Scenarios) -> Measurement:
     """It keeps no run, since that would resume and be evaluated under other rules."""
     from tpet.rl.design import on_one_thread
     from tpet.rl.q_agent import NetworkAgent
     from tpet.rl.q_learning import QLearner
 
     evaluator = under_resco(scenarios[label])
-    learning = Learning(method="idqn", episodes=episodes, seed=seed)
     with on_one_thread(), closing(QLearner(evaluator, learning, learning.traits.recipe)) as learner:
         began = time.process_time()
-        curve = tuple(learner.learn_episode(0).outcome.delay for _ in range(episodes))
+        curve = tuple(learner.learn_episode(0).outcome.delay for _ in range(learning.episodes))
         seconds, learnt = round(time.process_time() - began, 1), learner.checkpoint()
     weights = learnt.groups["agent"]
     agent = NetworkAgent(name="IDQN", method="idqn", shape=learnt.shape, weights=weights)
@@ -145,6 +143,5 @@ def _pace(label: str, pool: Pool[Scenarios]) -> float:
 
 
 def _episode_seconds(scenarios: Scenarios, label: str) -> float:
-    return play(
-        under_resco(scenarios[label]), controller_named("file-plan"), Traffic()
-    ).wall_seconds
+    evaluator = under_resco(scenarios[label])
+    return play(evaluator, controller_named("file-plan"), Traffic()).wall_seconds

@@ -33,7 +33,7 @@ class RescoRow:
     cpu_seconds: float | None = None  # of a training, without SUMO's own process
 
 
-def score_of(scenario: str, controller: str, runs: Sequence[Measurement]) -> RescoRow:
+def measured_row(scenario: str, controller: str, runs: Sequence[Measurement]) -> RescoRow:
     tests = [delay for run in runs for delay in run.tests]
     curve = list(map(fmean, zip(*(run.curve for run in runs))))  # averaged first, as RESCO does
     return RescoRow(
@@ -57,7 +57,7 @@ def _published() -> dict[str, Any]:
     return parse_toml(read_text(path), path)
 
 
-def published_scores(scenarios: Mapping[str, Scenario]) -> Iterator[RescoRow]:
+def published_rows(scenarios: Mapping[str, Scenario]) -> Iterator[RescoRow]:
     for label, scenario in scenarios.items():
         for network in _published()["networks"]:
             if network["fingerprint"] == scenario.fingerprint:
@@ -65,17 +65,17 @@ def published_scores(scenarios: Mapping[str, Scenario]) -> Iterator[RescoRow]:
                     yield RescoRow(scenario=label, controller=name, status="published", **delays)
 
 
-def resco_tables(scores: Sequence[RescoRow]) -> Iterator[Table]:
+def resco_tables(rows: Sequence[RescoRow]) -> Iterator[Table]:
     def seconds(value: float | None, spread: float | None = None) -> str:
         return "-" if value is None else with_spread("delay", value, spread, 2)
 
-    def rows(status: str) -> list[list[str]]:
+    def cells(status: str) -> list[list[str]]:
         return [
             [
                 *(each.scenario, each.controller, seconds(each.delay, each.delay_sd)),
                 *map(seconds, (each.median, each.best, each.last_ten)),
             ]
-            for each in scores
+            for each in rows
             if each.status == status
         ]
 
@@ -87,13 +87,13 @@ def resco_tables(scores: Sequence[RescoRow]) -> Iterator[Table]:
         *(
             f"{each.controller} on {each.scenario}: {each.parameters:,} parameters, trained in "
             f"{each.cpu_seconds:.0f} s of CPU time besides SUMO's."
-            for each in scores
+            for each in rows
             if each.parameters
         ),
     ]
     yield Table(
-        "Measured under RESCO's protocol: delay in seconds", header, rows("measured"), notes
+        "Measured under RESCO's protocol: delay in seconds", header, cells("measured"), notes
     )
-    if quoted := rows("published"):
+    if quoted := cells("published"):
         source = f"From {_published()['source']}. Another SUMO gives other delays: do not compare."
         yield Table("Published, on SUMO 1.9 and for a whole hour", header, quoted, [source])

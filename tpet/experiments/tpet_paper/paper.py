@@ -41,7 +41,7 @@ SCENARIOS = ("jinan-1", "jinan-2", "hangzhou")
 PROMPT = "prompt"  # the note that keeps LLMLight's template: a new one would be paid for again
 # These may differ between one command and the next. All others decide the results.
 FREE = {"out", "rows", *declared(GridSettings)} - {"model", "temperature", "max_tokens"}
-REPORT_SECONDS = 300  # of simulated time, between LLMLight's lines of progress
+PROGRESS_SECONDS = 300  # of simulated time, between LLMLight's lines of progress
 START_UP_SECONDS = 4  # for an evolution to start its workers and write its report
 
 
@@ -136,7 +136,7 @@ class TpetPaper:
 
     def _online(self, scenario: int, key: str, session: Session) -> Measurement:
         def report(second: int) -> None:
-            if second and second % REPORT_SECONDS == 0:
+            if second and second % PROGRESS_SECONDS == 0:
                 self._say(f"  {second:,} s simulated, {session.budget.requests:,} requests in all")
 
         threads = ThreadPoolExecutor(self._settings.limits.concurrency)
@@ -180,7 +180,7 @@ class TpetPaper:
         rows = run.verdict.rows if run.verdict else ()
         fitness = tuple(each.fitness[0] for each in run.generations())
         tuned = sum(each.operator == "tuning" for each in run.candidates())
-        return Measurement(rows[0].untouched if rows else None, fitness, tuned)
+        return Measurement(rows[0].untouched if rows else None, fitness=fitness, tuned=tuned)
 
     def _work(self, scenario: int, kind: str, folder: Path, pool: Pool[Evaluator]) -> Work:
         if scenario not in self._paces:
