@@ -1,1 +1,1 @@
-"""Speed measurements. Run them on a quiet machine with `python -m benchmarks`."""
+"""What the manual's figures come from. Run those of speed on a quiet machine."""

@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any
 
 import tpet
+from benchmarks.runs import evolved_from_scratch
 from tpet.cli.terminal import show_table
 from tpet.report.tables import Table
 
 SEEDS, SAMPLES = range(5), 20
 SCENARIO = tpet.load_scenario("jinan-1", duration=1800)
 BUDGET = {"generations": 6, "population": 10, "episodes": 900, "samples": 2, "protocol": "paper"}
-BUDGET |= {"from_scratch": True}
 ARMS: dict[str, dict[str, Any]] = {
     "everything": {},
     "no-tuning": {"tuning": False},
@@ -27,26 +27,23 @@ ARMS: dict[str, dict[str, Any]] = {
 }
 
 
-def evolved(folder: Path, seed: int, arm: str) -> tpet.Run:
-    if folder.exists():
-        return tpet.resume(folder, report=False)
-    return tpet.evolve(SCENARIO, out=folder, seed=seed, report=False, **BUDGET | ARMS[arm])
-
-
 def with_error(values: list[float]) -> str:
     return f"{statistics.fmean(values):.2f} ± {statistics.stdev(values) / len(values) ** 0.5:.2f}"
 
 
 def main(root: Path) -> None:
     rows, delays = [], {}
-    for arm in ARMS:
-        runs = [evolved(root / f"{arm}-{seed}", seed, arm) for seed in SEEDS]
+    for arm, own in ARMS.items():
+        runs = [
+            evolved_from_scratch(SCENARIO, root / f"{arm}-{seed}", seed=seed, **BUDGET | own)
+            for seed in SEEDS
+        ]
         scored = tpet.compare([SCENARIO], runs, protocol="paper", samples=SAMPLES)
         delays[arm] = [row.mean("delay") for row in scored]
         changes = [own - whole for own, whole in zip(delays[arm], delays["everything"])]
         episodes = statistics.fmean(sum(g.episodes for g in run.generations()) for run in runs)
         rows.append([arm, with_error(delays[arm]), with_error(changes), f"{episodes:.0f}"])
-    classics = tpet.compare([SCENARIO], protocol="paper", samples=SAMPLES)
+    classics = tpet.compare([SCENARIO], protocol="paper", samples=SAMPLES, baseline_episodes=0)
     best = min(classics, key=lambda row: row.mean("delay"))
     rows.append([best.policy, f"{best.mean('delay'):.2f}", "", ""])
     note = f"Mean ± standard error over {len(SEEDS)} seeds, with the built-in proposer."

@@ -68,13 +68,13 @@ def row_of(tuner: Tuner, controller: Controller, samples: list[int], *, is_kept:
         if not (is_kept and place.exists())
     }
     for sample, place in places.items():
-        if sample in started and is_kept:
-            place.write_text(json.dumps(asdict(started[sample].result())))
-        played += [
-            _METRICS.validate_python(json.loads(place.read_text()))
-            if is_kept
-            else started[sample].result()
-        ]
+        if sample not in started:
+            played.append(_METRICS.validate_python(json.loads(place.read_text())))
+            continue
+        played.append(started[sample].result())
+        if is_kept:
+            place.parent.mkdir(parents=True, exist_ok=True)
+            place.write_text(json.dumps(asdict(played[-1])))
     labels = {"policy": controller.name, "scenario": scenario.name, "protocol": "", "backend": ""}
     return Row(**labels, guarded=True, untouched=mean_metrics(played), resampled=tuple(played))
 

@@ -1,4 +1,4 @@
-"""What a failed detector costs an exported controller, in closed loop with the simulator."""
+"""What a failed detector costs an exported controller, in closed loop with SUMO."""
 
 import multiprocessing
 import sys
@@ -13,15 +13,14 @@ from typing import Any, NamedTuple
 import tpet
 from tpet.episode.samples import sample_numbers
 from tpet.report.tables import Table
-from tpet.scenario.sumo.scenario import CONFIG_FILE
-from tpet.scenario.sumo.tools import write_files
+from tpet.scenario.sumo.tools import CONFIG_FILE, write_files
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from support import closed_loop
 from support.closed_loop import Spoilt, freeze, noise, phantom, silence
 from support.exported import module_from
 
-POLICY = "weighted-facts"
+SCENARIO, POLICY = "sumo-cologne1", "weighted-facts"
 SAMPLES = sample_numbers("reporting", 3, "comparison")  # those of `tpet compare --samples 3`
 
 
@@ -55,8 +54,6 @@ def _drive(
 ) -> tuple[float, list[str]]:
     controller = module_from(text).Controller()
     step = Spoilt(controller, fault, start=start)
-    if "sumo" not in scenario.backends:
-        return closed_loop.builtin_delay(scenario, controller, step, sample), step.named
     with tempfile.TemporaryDirectory() as folder:
         write_files(scenario.episode_files(None, sample), Path(folder))
         config = Path(folder, CONFIG_FILE)
@@ -100,8 +97,8 @@ def _row(scenario: Any, text: str, case: Case, healthy: list[float]) -> list[str
     return [case.name, str(len(delays)), *figures, found, share]
 
 
-def _table(name: str) -> Table:
-    scenario = tpet.load_scenario(name)
+def failed_detectors() -> Table:
+    scenario = tpet.load_scenario(SCENARIO)
     with tempfile.TemporaryDirectory() as folder:
         path = tpet.export(POLICY, Path(folder, "controller.py"), scenario=scenario)
         text = path.read_text(encoding="utf-8")
@@ -113,12 +110,4 @@ def _table(name: str) -> Table:
     rows = [_row(scenario, text, case, healthy) for case in cases]
     header = "fault", "episodes", "delay", "worst", "worst ratio", "named", "others named"
     notes = [f"{row.policy}: {[round(d, 1) for d in row.values('delay')]}" for row in evaluated]
-    return Table(f"{name}: delay with a failed detector, in seconds", header, rows, notes)
-
-
-def on_cologne() -> Table:
-    return _table("sumo-cologne1")
-
-
-def on_a_grid() -> Table:
-    return _table("grid")
+    return Table(f"{SCENARIO}: delay with a failed detector, in seconds", header, rows, notes)

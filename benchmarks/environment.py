@@ -13,6 +13,7 @@ from benchmarks.episodes import SCENARIOS
 from benchmarks.timing import REPEATS, in_new_process
 from tpet.episode.evaluator import Evaluator, Traffic
 from tpet.report.tables import Table
+from tpet.scenario.base import Scenario
 from tpet.scenario.settings import DEFAULT_CLEARANCE, Rules
 
 CASES = (("counts", "queue"), ("facts", "pressure"), ("pressure", "mean-pressure"))
@@ -38,7 +39,9 @@ def whole_episode(env: tpet.NetworkEnv, actions: np.ndarray) -> tuple[float, np.
     return process_time() - began, np.append(state[:, :-4], rewards)
 
 
-def on_cityflow(scenario, signals: tpet.SignalMap, actions: np.ndarray) -> tuple[float, np.ndarray]:
+def on_cityflow(
+    scenario: Scenario, signals: tpet.SignalMap, actions: np.ndarray
+) -> tuple[float, np.ndarray]:
     """The least that a plain loop must do for `counts` and `queue`. Loading is not timed."""
     import cityflow
 

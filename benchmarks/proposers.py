@@ -10,21 +10,20 @@ from pathlib import Path
 from statistics import fmean
 
 import tpet
+from benchmarks.runs import evolved_from_scratch
 from tpet.cli.terminal import show_table
 from tpet.episode.controllers import PolicyController
 from tpet.policy.check import check_policy
 from tpet.report.tables import Table
 
 OTHER_TRAFFIC, SAMPLES = ("jinan-2", "hangzhou"), 5
-BUDGET = {"episodes": 800, "samples": 2, "from_scratch": True, "baseline_episodes": 0}
+BUDGET = {"episodes": 800, "samples": 2}
 SHAPES = {"generations": 4, "population": 20}, {"generations": 8, "population": 12}
 
 
 def built_in(root: Path, seed: int) -> tpet.Run:
-    if (folder := root / f"built-in-{seed}").exists():
-        return tpet.resume(folder, report=False)
     shape = SHAPES[seed % len(SHAPES)]
-    return tpet.evolve("jinan-1", out=folder, seed=seed, report=False, **BUDGET | shape)
+    return evolved_from_scratch("jinan-1", root / f"built-in-{seed}", seed=seed, **BUDGET | shape)
 
 
 @cache

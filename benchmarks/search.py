@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import tpet
+from benchmarks.episodes import SCENARIOS
+from benchmarks.runs import evolved_from_scratch
 from benchmarks.timing import REPEATS, WEIGHTED_PAPER, best, run_tpet, seconds
 from tpet.episode.baselines import controller_named
 from tpet.episode.evaluator import Evaluator, Traffic, play
@@ -25,7 +27,7 @@ def two_workers() -> Table:
         jobs = (pool.submit(play, controller, Traffic(0, n % 4)) for n in range(EPISODES))
         return seconds(lambda: results(list(jobs)))
 
-    for name in "jinan-1", "hangzhou", "new-york":
+    for name in SCENARIOS:
         evaluator = Evaluator([tpet.load_scenario(name)], Rules(protocol="paper"), "builtin")
         with open_pool(evaluator, 1) as one, open_pool(evaluator, 2) as two:
             times = [(batch(one), batch(two)) for _ in range(1 + REPEATS)]
@@ -67,9 +69,8 @@ def loop_cost() -> Table:
     with tempfile.TemporaryDirectory() as temporary:
         run = Path(temporary, "run")
         size = {"generations": GENERATIONS, "population": POPULATION, "duration": 300}
-        lean = {"tuning": False, "counterfactual": False, "samples": 1, "report": False}
-        lean |= {"from_scratch": True}
-        tpet.evolve("single", out=run, proposer=Instant(), progress=clock, **size, **lean)
+        lean = {"tuning": False, "counterfactual": False, "samples": 1}
+        evolved_from_scratch("single", run, proposer=Instant(), progress=clock, **size, **lean)
         inspecting = best(lambda: run_tpet("inspect", run))
     rows = []
     for first in 0, (GENERATIONS - WINDOW) // 2, GENERATIONS - WINDOW:

@@ -24,14 +24,14 @@ def builtin_readings(simulator, lengths):
     return lanes
 
 
-def builtin_delay(scenario, controller, step, sample=None):
+def builtin_delay(scenario, controller, step):
     """The engine takes lights only from a plan, so it gets one that has every set of them."""
     shown, layout = controller.all_lights(), controller.layout
     signals = [
         signal._replace(greens=(), plan=tuple(Stage(text, UNLIMITED) for text in shown[signal.id]))
         for signal in layout.signals
     ]
-    simulator = BuiltinSimulator(scenario, Control(layout._replace(signals=tuple(signals))), sample)
+    simulator = BuiltinSimulator(scenario, Control(layout._replace(signals=tuple(signals))), None)
     states, lengths = simulator.control.guard.signals, controller.lanes
     states["stage_left"] = UNLIMITED
     for _ in range(scenario.duration):
