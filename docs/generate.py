@@ -176,15 +176,16 @@ def functions_page() -> Iterator[str]:
 
 
 def members(node: ast.ClassDef) -> Iterator[str]:
-    rows = []
-    for each in node.body:
+    """An attribute is described by the string on the line after it."""
+    about = {}
+    for each, following in zip(node.body, [*node.body[1:], None]):
         if isinstance(each, ast.AnnAssign):
-            rows.append((f"`{each.target.id}: {ast.unparse(each.annotation)}`", ""))
+            text = following.value.value if isinstance(following, ast.Expr) else ""
+            about[f"{each.target.id}: {ast.unparse(each.annotation)}"] = text
         elif isinstance(each, ast.FunctionDef) and not each.name.startswith("_"):
-            rows.append(
-                (f"`{signature(each)}`", (ast.get_docstring(each) or "").replace("\n", " "))
-            )
-    if rows:
+            about[signature(each)] = ast.get_docstring(each) or ""
+    if about:
+        rows = ((f"`{member}`", " ".join(text.split())) for member, text in about.items())
         yield from table(("Member", ""), rows)
 
 
@@ -236,13 +237,13 @@ def typed_dict(kind: type, written: dict[type, str]) -> None:
     written.setdefault(kind, "\n".join([head, *lines]))
 
 
-def leaves(kind: type) -> Iterator[type]:
+def subclasses(kind: type) -> Iterator[type]:
     for each in kind.__subclasses__():
         yield each
-        yield from leaves(each)
+        yield from subclasses(each)
 
 
-COMMAND_SETTINGS = {keywords_name(kind): kind for kind in leaves(settings.CommandSettings)}
+COMMAND_SETTINGS = {keywords_name(kind): kind for kind in subclasses(settings.CommandSettings)}
 
 
 def keywords_module() -> Iterator[str]:
