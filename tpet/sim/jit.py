@@ -12,7 +12,7 @@ from collections.abc import Callable, Container, Sequence
 from contextlib import suppress
 from functools import cache
 from types import ModuleType
-from typing import Any, TypeVar, cast, get_origin
+from typing import Annotated, Any, TypeVar, cast, get_origin
 
 import numba
 import numpy as np
@@ -25,6 +25,7 @@ from tpet.control.vocabulary import Value
 from tpet.sim.jit_cache import cache_folder, source_digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Bits = Annotated[int, "bits"]  # a field of 64
 
 # Without reference counting, passing a tuple of arrays is free. Kernels allocate nothing.
 # Nothing calls them from C, and a wrapper for that would be one more copy to compile.
@@ -34,6 +35,7 @@ _FIELD_TYPES: dict[object, type] = {
     Value: np.float64,
     int: np.int32,
     Index: np.uint32,
+    Bits: np.int64,
     bool: np.bool_,
 }
 _dispatchers: list[Any] = []  # an entry point lasts only as long as its dispatcher

@@ -2,9 +2,11 @@
 
 import math
 
-from tpet.control.records import NONE
-from tpet.sim.builtin.following import braking_distance, lesser, stopping_speed
+from tpet.sim.builtin.branchless import either, lowest_bit
+from tpet.sim.builtin.claims import is_wanted
+from tpet.sim.builtin.following import braking_distance, stopping_speed
 from tpet.sim.builtin.state import (
+    NOBODY,
     TURN_SPEED,
     YIELD_DISTANCE,
     Crossing,
@@ -18,13 +20,9 @@ from tpet.sim.jit import inlined
 
 @inlined
 def is_shut(world: World, link: Segment, kind: Kind) -> bool:
-    if not world.green[link.light]:
-        return True
-    slot = world.segments[link.end_lane].last
-    if slot == NONE:
-        return False
-    last = world.vehicles[slot]
-    return last.speed < 2 and last.position <= last.length + kind.length
+    last = world.vehicles[world.segments[link.end_lane].last]
+    is_full = (last.speed < 2) & (last.position <= last.length + kind.length)
+    return is_full | (not world.green[link.light])
 
 
 @inlined
@@ -32,20 +30,20 @@ def find_foe(world: World, crossing: Crossing) -> tuple[int, float]:
     """Return the vehicle that has a claim on a crossing, and its distance from it."""
     link, at = world.segments[crossing.foe_link], crossing.foe_distance
     slot = world.segments[link.end_lane].last
-    if slot != NONE and world.vehicles[slot].came_from == crossing.foe_link:
+    if world.vehicles[slot].came_from == crossing.foe_link:
         foe, rest = world.vehicles[slot], link.length - at
         if rest + (foe.position - foe.length) < 0:
             return slot, -(foe.position + rest)
     slot = link.first
-    while slot != NONE:
+    while slot != NOBODY:
         foe = world.vehicles[slot]
         if foe.position - at - foe.length <= 0:
             return slot, at - foe.position
         slot = foe.behind
-    if link.wanted and world.green[link.light]:
+    if is_wanted(world, crossing.foe_link):
         lane = world.segments[link.start_lane]
         return lane.first, lane.length - world.vehicles[lane.first].position + at
-    return NONE, 0.0
+    return NOBODY, 0.0
 
 
 @inlined
@@ -100,7 +98,7 @@ def must_yield(
 def is_deadlocked(world: World, slot: int) -> bool:
     """Whether the chain of blockers from a vehicle runs into a cycle."""
     slow = fast = slot
-    while fast != NONE and world.vehicles[fast].blocker != NONE:
+    while fast != NOBODY and world.vehicles[fast].blocker != NOBODY:
         slow = world.vehicles[slow].blocker
         fast = world.vehicles[world.vehicles[fast].blocker].blocker
         if slow == fast:
@@ -109,38 +107,25 @@ def is_deadlocked(world: World, slot: int) -> bool:
 
 
 @inlined
-def crossing_speed(
-    world: World, vehicle: Vehicle, kind: Kind, link: Segment, along: float, braking: float
-) -> float:
+def crossing_speed(world: World, vehicle: Vehicle, kind: Kind) -> float:
     """Return the limit from the first crossing where it must yield, and note its blocker."""
-    for number in range(link.first_crossing, link.end_crossing):
+    link, braking = world.segments[vehicle.link], braking_distance(vehicle.speed, kind)
+    along = vehicle.position - either(vehicle.on_link, 0.0, vehicle.segment_length)
+    contested, number = link.contested, link.first_crossing - 1
+    while True:
+        skipped = lowest_bit(contested)
+        contested, number = contested >> skipped >> 1, number + skipped + 1
+        if number >= link.end_crossing:
+            return math.inf
         crossing = world.crossings[number]
-        foe_link = world.segments[crossing.foe_link]
-        if not ((foe_link.users > 0) | (foe_link.wanted & world.green[foe_link.light])):
-            continue
         distance = crossing.distance - along
         if distance < 0 or not can_yield(braking, kind, distance):
             continue
         slot, foe_distance = find_foe(world, crossing)
-        if slot == NONE:
+        if slot == NOBODY:
             continue
-        foe = world.vehicles[slot]
+        foe, foe_link = world.vehicles[slot], world.segments[crossing.foe_link]
         yields = must_yield(world, vehicle, link, distance, foe, foe_link, foe_distance)
         if yields and not is_deadlocked(world, slot):
             vehicle.next_blocker = slot
             return stopping_speed(vehicle.speed, kind, distance - YIELD_DISTANCE)
-    return math.inf
-
-
-@inlined
-def junction_speed(world: World, vehicle: Vehicle, kind: Kind) -> float:
-    link, along, limit = world.segments[vehicle.segment], vehicle.position, math.inf
-    braking = braking_distance(vehicle.speed, kind)
-    if not vehicle.on_link:
-        rest = vehicle.segment_length - vehicle.position
-        link, along = world.segments[vehicle.next_segment], -rest
-        if is_shut(world, link, kind) and braking <= rest:
-            return stopping_speed(vehicle.speed, kind, rest)
-        if link.is_turn:
-            limit = TURN_SPEED
-    return lesser(limit, crossing_speed(world, vehicle, kind, link, along, braking))

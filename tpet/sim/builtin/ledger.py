@@ -7,9 +7,18 @@ from tpet.sim.simulator import NEVER
 
 
 @inlined
+def count_stop(world: World, vehicle: Vehicle, change: int) -> None:
+    tally = world.tally[0]
+    world.halted[vehicle.segment] += change
+    tally.stopped += change
+    tally.queued += change * (world.segments[vehicle.segment].junction != NONE)
+    tally.stopped_at += change * vehicle.stopped_since
+
+
+@inlined
 def begin_stop(world: World, vehicle: Vehicle, now: int) -> None:
     vehicle.stopped_since = now
-    world.halted[vehicle.segment] += 1
+    count_stop(world, vehicle, 1)
 
 
 @inlined
@@ -21,8 +30,8 @@ def end_stop(world: World, vehicle: Vehicle, now: int) -> None:
             halt = world.halts[tally.halts]
             halt.trip, halt.began, halt.ended = vehicle.trip, vehicle.stopped_since, now
         tally.halts += 1
+    count_stop(world, vehicle, -1)
     vehicle.stopped_since = NONE
-    world.halted[vehicle.segment] -= 1
 
 
 @inlined

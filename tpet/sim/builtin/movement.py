@@ -4,53 +4,58 @@ import math
 
 from tpet.control.records import NONE, STOPPED_SPEED
 from tpet.sim.builtin import ledger
-from tpet.sim.builtin.following import braking_distance, lesser
-from tpet.sim.builtin.state import ON_A_LANE, TRIP_END, Departure, Segment, Vehicle, World
+from tpet.sim.builtin.branchless import as_index, either, greater, lesser
+from tpet.sim.builtin.claims import review_claim, review_front
+from tpet.sim.builtin.following import braking_distance
+from tpet.sim.builtin.state import (
+    DEAD_END,
+    NOBODY,
+    ON_A_LANE,
+    ROUNDING,
+    TRIP_END,
+    Departure,
+    Segment,
+    Vehicle,
+    World,
+)
 from tpet.sim.jit import inlined
 
 
 @inlined
 def wake(world: World, slot: int) -> None:
     vehicle, tally = world.vehicles[slot], world.tally[0]
-    if not vehicle.awake:
-        vehicle.awake = True
-        world.awake[tally.awake] = slot
-        tally.awake += 1
-
-
-@inlined
-def claim_link(world: World, first: int, wanted: bool) -> None:
-    if first != NONE and world.vehicles[first].next_segment < TRIP_END:
-        world.segments[world.vehicles[first].next_segment].wanted = wanted
+    world.awake[tally.awake] = slot
+    tally.awake += not vehicle.awake
+    vehicle.awake = True
 
 
 @inlined
 def clear_link(world: World, vehicle: Vehicle) -> None:
     if vehicle.trailing:
         world.segments[vehicle.came_from].users -= 1
+        review_claim(world, vehicle.came_from)
     vehicle.trailing, vehicle.milestone = False, vehicle.segment_length
 
 
 @inlined
 def chain(world: World, segment: Segment, ahead: int, behind: int) -> None:
-    if ahead == NONE:
-        claim_link(world, segment.first, False)
-        claim_link(world, behind, True)
-        segment.first = behind
-    else:
-        world.vehicles[ahead].behind = behind
-    if behind == NONE:
-        segment.last = ahead
-    else:
-        world.vehicles[behind].ahead = ahead
+    """NOBODY's own neighbours mean nothing."""
+    world.vehicles[ahead].behind, world.vehicles[behind].ahead = behind, ahead
+    segment.first = either(ahead == NOBODY, behind, segment.first)
+    segment.last = either(behind == NOBODY, ahead, segment.last)
 
 
 @inlined
 def take_leg(world: World, vehicle: Vehicle, leg: int) -> None:
     vehicle.leg, vehicle.segment, vehicle.next_segment = leg, world.paths[leg], world.paths[leg + 1]
-    segment = world.segments[vehicle.segment]
+    segment, kind = world.segments[vehicle.segment], world.kinds[vehicle.kind]
     vehicle.segment_length, vehicle.on_link = segment.length, segment.is_link
-    vehicle.top_speed = lesser(world.kinds[vehicle.kind].max_speed, segment.speed_limit)
+    vehicle.top_speed = lesser(kind.max_speed, segment.speed_limit)
+    has_link_next = (not segment.is_link) & (vehicle.next_segment < TRIP_END)
+    vehicle.link = either(has_link_next, vehicle.next_segment, vehicle.segment)
+    near = segment.length - greater(kind.horizon, kind.lookout) - ROUNDING
+    is_never_open = segment.is_link | (vehicle.next_segment == DEAD_END)
+    vehicle.open_road = either(has_link_next, near, either(is_never_open, -math.inf, math.inf))
 
 
 @inlined
@@ -58,18 +63,40 @@ def join(world: World, slot: int, now: int) -> None:
     """Put a vehicle at the back of its segment. Those that arrive together go furthest first."""
     vehicle = world.vehicles[slot]
     segment = world.segments[vehicle.segment]
-    ahead, behind = segment.last, NONE
-    while ahead != NONE:
+    ahead, behind, vehicle.place = segment.last, as_index(NOBODY), segment.end_place
+    while True:
         other = world.vehicles[ahead]
         if other.joined != now or other.position >= vehicle.position:
             break
+        other.place, vehicle.place = vehicle.place, other.place
         ahead, behind = other.ahead, ahead
     chain(world, segment, ahead, slot)
     chain(world, segment, slot, behind)
-    vehicle.joined, vehicle.entry_step = now, now if segment.is_link else ON_A_LANE
-    vehicle.milestone = lesser(vehicle.length if vehicle.trailing else math.inf, segment.length)
+    segment.end_place += 1
+    vehicle.joined, vehicle.entry_step = now, either(segment.is_link, now, ON_A_LANE)
+    vehicle.milestone = lesser(either(vehicle.trailing, vehicle.length, math.inf), segment.length)
     segment.users += segment.is_link
+    review_front(world, segment)
     ledger.begin_visit(world, vehicle, now)
+
+
+@inlined
+def leave(world: World, vehicle: Vehicle, segment: Segment) -> None:
+    ahead = vehicle.ahead
+    chain(world, segment, ahead, vehicle.behind)
+    segment.first_place += 1
+    while ahead != NOBODY:  # it has passed through these
+        world.vehicles[ahead].place += 1
+        ahead = world.vehicles[ahead].ahead
+
+
+@inlined
+def free_slot(world: World, slot: int) -> None:
+    """Leave in it a vehicle that stands alone, and so falls asleep."""
+    vehicle, tally = world.vehicles[slot], world.tally[0]
+    vehicle.segment, vehicle.ahead, vehicle.blocker = NONE, NOBODY, NOBODY
+    vehicle.position, vehicle.speed, vehicle.top_speed, vehicle.open_road = 0.0, 0.0, 0.0, math.inf
+    vehicle.behind, tally.free_slot = tally.free_slot, slot
 
 
 @inlined
@@ -83,7 +110,7 @@ def enter(world: World, departure: Departure, now: int) -> None:
         tally.free_slot = world.vehicles[slot].behind
     vehicle = world.vehicles[slot]
     vehicle.position = vehicle.speed = vehicle.free_flow = 0.0
-    vehicle.blocker = vehicle.next_blocker = vehicle.came_from = NONE
+    vehicle.blocker, vehicle.next_blocker, vehicle.came_from = NOBODY, NOBODY, NONE
     vehicle.trip, vehicle.priority, vehicle.inserted = departure.trip, departure.priority, now
     vehicle.kind, vehicle.length = departure.kind, world.kinds[departure.kind].length
     vehicle.visit = departure.first_visit
@@ -102,11 +129,10 @@ def insert_vehicles(world: World, now: int) -> None:
         gate = world.gates[number]
         if gate.next_due > now:
             continue
-        departure, slot = world.departures[gate.next_departure], world.segments[gate.lane].last
-        if slot != NONE:
-            last = world.vehicles[slot]
-            if last.position <= last.length + world.kinds[departure.kind].min_gap:
-                continue
+        departure = world.departures[gate.next_departure]
+        last = world.vehicles[world.segments[gate.lane].last]
+        if last.position <= last.length + world.kinds[departure.kind].min_gap:
+            continue
         enter(world, departure, now)
         gate.next_departure += 1
         more = gate.next_departure < gate.end_departure
@@ -117,7 +143,8 @@ def insert_vehicles(world: World, now: int) -> None:
 def pass_on(world: World, slot: int, now: int) -> None:
     """Take a vehicle that is past its segment's end to the next that holds it, or off the map."""
     vehicle = world.vehicles[slot]
-    chain(world, world.segments[vehicle.segment], vehicle.ahead, vehicle.behind)
+    left = world.segments[vehicle.segment]
+    leave(world, vehicle, left)
     ledger.end_visit(world, vehicle, now)
     vehicle.came_from, vehicle.trailing = vehicle.segment, vehicle.on_link
     road = vehicle.leg // 2
@@ -127,13 +154,14 @@ def pass_on(world: World, slot: int, now: int) -> None:
         if vehicle.next_segment >= TRIP_END:
             clear_link(world, vehicle)
             ledger.end_trip(world, vehicle, now)
-            vehicle.segment = vehicle.blocker = NONE
-            vehicle.behind, world.tally[0].free_slot = world.tally[0].free_slot, slot
-            return
+            free_slot(world, slot)
+            break
         take_leg(world, vehicle, vehicle.leg + 1)
-    if len(world.marks) and vehicle.leg // 2 != road:
-        ledger.mark_road(world, vehicle, now)
-    join(world, slot, now)
+    else:
+        if len(world.marks) and vehicle.leg // 2 != road:
+            ledger.mark_road(world, vehicle, now)
+        join(world, slot, now)
+    review_front(world, left)  # last, so that a link that it wanted and now uses stays claimed
 
 
 @inlined
@@ -143,7 +171,7 @@ def note_events(world: World, slot: int, before: float, now: int) -> None:
     speed, leaves = vehicle.speed, vehicle.position > vehicle.segment_length
     if vehicle.position > vehicle.milestone:
         clear_link(world, vehicle)
-    if before == 0 < speed and vehicle.behind != NONE:
+    if before == 0 < speed:
         wake(world, vehicle.behind)
     if before < STOPPED_SPEED and (leaves or speed >= STOPPED_SPEED):
         ledger.end_stop(world, vehicle, now)
@@ -154,14 +182,30 @@ def note_events(world: World, slot: int, before: float, now: int) -> None:
 
 
 @inlined
-def move(world: World, slot: int, now: int) -> None:
-    vehicle = world.vehicles[slot]
-    before, speed = vehicle.speed, vehicle.next_speed
-    if speed < 0:
-        vehicle.position += braking_distance(before, world.kinds[vehicle.kind])
-        speed = 0.0
-    else:
-        vehicle.position += (before + speed) / 2
-    vehicle.speed, vehicle.blocker = speed, vehicle.next_blocker
-    if (vehicle.position > vehicle.milestone) | (lesser(before, speed) < STOPPED_SPEED):
-        note_events(world, slot, before, now)
+def move_vehicles(world: World, now: int) -> None:
+    """Move those that are awake, and take the others off their list."""
+    tally, kept, events = world.tally[0], 0, 0
+    for index in range(tally.awake):
+        slot = world.awake[index]
+        vehicle = world.vehicles[slot]
+        kind = world.kinds[vehicle.kind]
+        before = vehicle.speed
+        speed = greater(vehicle.next_speed, before - kind.max_braking)
+        metres = (before + greater(speed, 0.0)) / 2
+        if (speed < 0) & (before > 0):
+            metres = braking_distance(before, kind)
+        speed = either(speed < 0, 0.0, speed)
+        position = vehicle.position + metres
+        vehicle.position, vehicle.speed, vehicle.blocker = position, speed, vehicle.next_blocker
+        vehicle.next_blocker = NOBODY
+        world.awake[kept] = slot
+        kept += vehicle.awake
+        world.work[events].eventful, world.work[events].speed_before = slot, before
+        events += (
+            (position > vehicle.milestone)
+            | ((before < STOPPED_SPEED) != (speed < STOPPED_SPEED))
+            | ((before == 0) & (speed > 0))
+        )
+    tally.awake = kept
+    for index in range(events):
+        note_events(world, world.work[index].eventful, world.work[index].speed_before, now)

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from tpet.control.records import NONE, LaneState, Reading
-from tpet.sim.builtin.state import World
+from tpet.sim.builtin.branchless import as_index, either
+from tpet.sim.builtin.state import ROUNDING, World
 from tpet.sim.jit import compiled, inlined
 from tpet.sim.simulator import Sighting
 
@@ -26,18 +27,27 @@ def sort_last(readings: Sequence[Reading], first: int, last: int) -> None:
 
 @compiled
 def read_lanes(world: World, lanes: Sequence[LaneState], readings: Sequence[Reading]) -> None:
-    count, now = 0, world.tally[0].time
+    """Those that are on no lane are read into the row after the last, which must exist."""
+    count, tally = as_index(0), world.tally[0]
     for number in range(len(lanes)):
-        lane, slot = lanes[number], world.segments[number].first
+        lane, segment = lanes[number], world.segments[number]
         lane.first_reading = count
-        while slot != NONE:
-            vehicle, reading = world.vehicles[slot], readings[count]
-            reading.distance, reading.speed = lane.length - vehicle.position, vehicle.speed
-            reading.wait = 0 if vehicle.stopped_since == NONE else now - vehicle.stopped_since
-            reading.share = 1.0
-            sort_last(readings, lane.first_reading, count)
-            count, slot = count + 1, vehicle.behind
-        lane.end_reading = count
+        lane.end_reading = count = as_index(count + segment.end_place - segment.first_place)
+    in_order = True
+    for slot in range(tally.slots):
+        vehicle = world.vehicles[slot]
+        is_on_lane = vehicle.segment < len(lanes)
+        number = either(is_on_lane, vehicle.segment, 0)
+        place = lanes[number].first_reading + vehicle.place - world.segments[number].first_place
+        reading = readings[either(is_on_lane, place, count)]
+        reading.distance, reading.speed = vehicle.segment_length - vehicle.position, vehicle.speed
+        reading.wait, reading.share = max(0, tally.time - vehicle.stopped_since), 1.0
+        is_behind = vehicle.position + ROUNDING < world.vehicles[vehicle.ahead].position
+        in_order &= is_behind | (not is_on_lane)
+    if not in_order:
+        for lane in lanes:
+            for last in range(lane.first_reading, lane.end_reading):
+                sort_last(readings, lane.first_reading, last)
 
 
 @compiled
@@ -54,12 +64,18 @@ def sight(world: World, sightings: Sequence[Sighting]) -> int:
 
 
 @compiled
-def survey(world: World) -> tuple[int, int, int, int, float]:
-    """Return, for the vehicles on the map: how many are stopped on approaches and anywhere,
-    their total and longest wait, and the free-flow time earned. Also bring outcomes up to date.
+def count_stops(world: World) -> tuple[int, float]:
+    """Return how many are stopped on approaches, and the mean wait of all that are stopped."""
+    tally = world.tally[0]
+    return tally.queued, (tally.stopped * tally.time - tally.stopped_at) / max(1, tally.stopped)
+
+
+@compiled
+def survey(world: World) -> tuple[int, float]:
+    """Return the longest wait on the map, and the free-flow time that the vehicles there have
+    earned. Also bring their outcomes up to date.
     """
-    queued = stopped = total_wait = longest_wait = 0
-    free_flow, tally = 0.0, world.tally[0]
+    longest_wait, free_flow, tally = 0, 0.0, world.tally[0]
     for slot in range(tally.slots):
         vehicle = world.vehicles[slot]
         if vehicle.segment == NONE:
@@ -68,9 +84,5 @@ def survey(world: World) -> tuple[int, int, int, int, float]:
         free_flow += earned
         if len(world.outcomes):
             world.outcomes[vehicle.trip].free_flow = earned
-        if vehicle.stopped_since != NONE:
-            stopped += 1
-            queued += world.segments[vehicle.segment].junction != NONE
-            total_wait += tally.time - vehicle.stopped_since
-            longest_wait = max(longest_wait, tally.time - vehicle.stopped_since)
-    return queued, stopped, total_wait, longest_wait, free_flow
+        longest_wait = max(longest_wait, tally.time - vehicle.stopped_since)
+    return longest_wait, free_flow

@@ -9,7 +9,7 @@ import numpy as np
 from tpet.control.records import NONE
 from tpet.scenario.cityflow.network import Network
 from tpet.sim.builtin.crossings import Hit, find_hits
-from tpet.sim.builtin.state import Crossing, Segment
+from tpet.sim.builtin.state import LAST_BIT, NOBODY, Crossing, Segment
 from tpet.sim.jit import as_array, zeros
 
 RANKS = {"straight": 3, "left": 2, "right": 1}
@@ -24,7 +24,8 @@ class Roads:
         self.link_order = sorted(range(len(links)), key=lambda number: links[number].start)
         self.link_segments = lanes + np.argsort(self.link_order)
         self.segments = zeros(Segment, lanes + len(links))
-        self.segments["first"] = self.segments["last"] = self.segments["junction"] = NONE
+        self.segments["first"] = self.segments["last"] = NOBODY
+        self.segments["junction"], self.segments["contested"] = NONE, -1 << LAST_BIT
         self._add_lanes(self.segments[:lanes])
         self.green = self._add_links(self.segments[lanes:])
         self.crossings = self._add_crossings()
@@ -57,7 +58,7 @@ class Roads:
         segments["end_sibling"] = len(network.lanes) + np.searchsorted(starts, starts, "right")
         segments["rank"] = [RANKS[turn] for turn in turns]
         segments["is_turn"] = [turn != "straight" for turn in turns]
-        return as_array(bool, green)
+        return as_array(bool, green or [False])  # a lane's `light` is looked up too, and ignored
 
     def _add_crossings(self) -> Any:
         found, first = [zeros(Hit, 0)], 0
@@ -79,4 +80,8 @@ class Roads:
         owners, numbers = pairs.ravel()[order], np.arange(len(self.segments))
         self.segments["first_crossing"] = np.searchsorted(owners, numbers, "left")
         self.segments["end_crossing"] = np.searchsorted(owners, numbers, "right")
+        # Each hit gave two crossings, one after the other.
+        twins = np.argsort(order)[order ^ 1]
+        places = twins - self.segments["first_crossing"][crossings["foe_link"]]
+        crossings["foe_bit"] = np.where(places < LAST_BIT, 1 << places, 0)
         return crossings

@@ -8,7 +8,7 @@ import numpy as np
 from tpet.scenario.cityflow.demand import Demand, VehicleKind
 from tpet.scenario.cityflow.routing import Router
 from tpet.sim.builtin.roads import Roads
-from tpet.sim.builtin.state import DEAD_END, TRIP_END, Departure, Gate, Kind
+from tpet.sim.builtin.state import DEAD_END, ROUNDING, TRIP_END, Departure, Gate, Kind
 from tpet.sim.jit import as_array, zeros
 
 
@@ -88,6 +88,6 @@ def build_kinds(kinds: list[VehicleKind]) -> Any:
         to_stop = top * top / gentlest / 2 + top + kind.min_gap
         to_react = (top + hardest) / 2 + kind.min_gap
         to_keep_headway = top * (kind.headway + 0.5)
-        free_gap = max(to_stop, to_react, to_keep_headway) + 1e-3
-        records.append(Kind(*kind, horizon, free_gap, longest))
+        free_gap = max(to_stop, to_react, to_keep_headway) + ROUNDING
+        records.append(Kind(*kind, horizon, free_gap, free_gap + longest))
     return as_array(Kind, records)

@@ -1,6 +1,7 @@
 """The built-in engine as a Simulator."""
 
 import copy
+import math
 from functools import cached_property, lru_cache
 from typing import Any, Self
 
@@ -12,7 +13,7 @@ from tpet.scenario.cityflow.scenario import CityFlowScenario
 from tpet.sim.builtin import queries, step
 from tpet.sim.builtin.roads import Roads
 from tpet.sim.builtin.schedule import Paths, Schedule, build_kinds, build_schedule
-from tpet.sim.builtin.state import DEAD_END, Outcome, Tally, Vehicle, World
+from tpet.sim.builtin.state import DEAD_END, Outcome, Tally, Vehicle, Work, World
 from tpet.sim.compiled_control import Control, copy_records
 from tpet.sim.jit import as_array, dtype_of, zeros
 from tpet.sim.journal import UNSEEN, JournalEntry
@@ -47,6 +48,13 @@ def prepare(scenario: CityFlowScenario) -> Prepared:
     return Prepared(scenario)
 
 
+def only_nobody() -> Any:
+    vehicles = zeros(Vehicle, 1)
+    vehicles["position"], vehicles["awake"] = math.inf, True  # so it is never woken
+    vehicles["segment"] = vehicles["came_from"] = vehicles["joined"] = vehicles["inserted"] = NONE
+    return vehicles
+
+
 class BuiltinSimulator:
     def __init__(self, scenario: CityFlowScenario, control: Control, sample: int | None) -> None:
         self.control, self.time = control, 0
@@ -56,13 +64,14 @@ class BuiltinSimulator:
         outcomes = zeros(Outcome, len(schedule.due))
         outcomes["entered"] = outcomes["finished"] = NEVER
         self.world: Any = World(
-            tally=as_array(Tally, [Tally(0, 0, NONE, 0, 0, 0, 0.0, 0.0)]),
-            vehicles=zeros(Vehicle, 0),
+            tally=as_array(Tally, [Tally()]),
+            vehicles=only_nobody(),
             segments=copy_records(roads.segments),
             gates=copy_records(schedule.gates),
             green=roads.green.copy(),
             halted=np.zeros(len(roads.segments), np.int32),  # type: ignore[arg-type]
             awake=as_array(Index, []),
+            work=zeros(Work, 0),
             crossings=roads.crossings,
             kinds=model.kinds,
             paths=model.paths.segments,
@@ -74,7 +83,7 @@ class BuiltinSimulator:
             journal=zeros(JournalEntry, 0),
             noted=as_array(int, []),
         )
-        self._readings = zeros(Reading, 0)
+        self._readings = zeros(Reading, 1)
         self._roomy_until = 0
         self._journal_seconds = self._journal_full_at = NONE
 
@@ -84,7 +93,7 @@ class BuiltinSimulator:
     def _make_room(self, until: int) -> None:
         """Give the kernel, which cannot allocate, a slot for all that may be on the map by then."""
         tally = self.world.tally[0]
-        by_demand = self._due_before(until) - int(tally["finished"])
+        by_demand = self._due_before(until) - int(tally["finished"]) + 1  # for NOBODY
         by_gates = int(tally["slots"]) + (until - self.time) * len(self.world.gates)
         needed = min(by_demand, by_gates)
         if needed > len(self.world.vehicles):
@@ -97,7 +106,7 @@ class BuiltinSimulator:
         vehicles.view(np.uint8)[: len(used)] = used
         awake = np.zeros(slots, np.uint32)
         awake[: len(self.world.awake)] = self.world.awake
-        self.world = self.world._replace(vehicles=vehicles, awake=awake)
+        self.world = self.world._replace(vehicles=vehicles, awake=awake, work=zeros(Work, slots))
         self._readings = zeros(Reading, slots)
 
     def _make_room_for_halts(self, seconds: int) -> None:
@@ -164,20 +173,19 @@ class BuiltinSimulator:
         return Traces(*named, marks=marks, halts=halts)
 
     def stops(self) -> Stops:
-        queued, stopped, total_wait, _, _ = queries.survey(self.world)
-        return Stops(queued, total_wait / max(1, stopped))
+        return Stops(*queries.count_stops(self.world))
 
     def halted(self) -> Any:
         return self.world.halted[: len(self.control.layout.lanes)]
 
     def lost_time(self) -> float:
-        *_, earned_on_map = queries.survey(self.world)
+        _, earned_on_map = queries.survey(self.world)
         tally, due = self.world.tally[0], self._due_before(self.time)
         ends = tally["finished_at"] + (due - int(tally["finished"])) * self.time
         return float(ends - self._schedule.due_total[due] - tally["free_flow"] - earned_on_map)
 
     def trips(self) -> Trips:
-        _, stopped, _, longest_wait, _ = queries.survey(self.world)
+        longest_wait, _ = queries.survey(self.world)
         world, count = self.world, self._due_before(self.time)
         outcomes, on_map = world.outcomes[:count], self._on_map()
         stranded = int((on_map["next_segment"] == DEAD_END).sum())
@@ -188,7 +196,7 @@ class BuiltinSimulator:
             free_flow=outcomes["free_flow"],
             visits=world.visits.take(np.flatnonzero(world.visits["arrived"])),
             longest_stop=max(longest_wait, int(world.tally["longest_stop"][0])),
-            stops=int(world.tally["halts"][0]) + stopped,
+            stops=int(world.tally["halts"][0]) + int(world.tally["stopped"][0]),
             incidents={"stranded": stranded, "invalid_routes": self._demand.invalid_trips()},
         )
 
