@@ -12,11 +12,13 @@ from benchmarks import (
     flaws,
     growth,
     search,
+    sumo,
 )
 from tpet.cli.terminal import say, show_table
 
 BENCHMARKS = {
     "episodes": episodes.against_cityflow,
+    "sumo": sumo.against_sumo_alone,
     "environment": environment.steps_per_second,
     "compiled": compiled.look_ahead,
     "exported": exported.decision_time,

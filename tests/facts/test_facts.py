@@ -10,7 +10,7 @@ from tpet.episode.baselines import controller_named
 from tpet.episode.evaluator import Evaluator, Traffic, play
 from tpet.scenario.settings import Rules
 from tpet.sim.compiled_control import Control
-from tpet.sim.tracker import Tracker
+from tpet.sim.tracker import Tracker, mark_slices
 
 SINGLE = tpet.load_scenario("single")
 EAST_WEST, NORTH_SOUTH = 0, 1  # the straight phases; the first is green at the start
@@ -33,11 +33,16 @@ class Junction:
         self.vehicles += [(lane, front + 7.5 * place, 0.0) for place in range(count)]
 
     def facts(self, seconds):
-        tracker = Tracker(self.control, [NONE] * len(self.control.layout.lanes))
+        lengths = [lane.length for lane in self.control.layout.lanes]
+        tracker = Tracker(self.control.guard, [NONE] * len(lengths), lengths)
+        lanes, _, speeds = np.reshape(self.vehicles, (-1, 3)).T.tolist()
+        positions = [lengths[lane] - distance for lane, distance, _ in self.vehicles]
         for now in range(seconds):
             self.control.show_lights(now)
-            tracker.update(now + 1, [(n, *each) for n, each in enumerate(self.vehicles)])
-        self.control.observe(tracker.read(), seconds)
+            tracker.update(now + 1, range(len(lanes)), lanes, speeds)
+        readings, bounds = tracker.read(positions, [0] * len(lanes))
+        mark_slices(self.control, bounds)
+        self.control.observe(readings, seconds)
         senses = self.control.senses
         phases = [in_words(row, PHASE_FACTS) for row in senses.phase_facts.view(np.recarray)]
         return phases, in_words(senses.junction_facts.view(np.recarray)[0], JUNCTION_FACTS)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from tpet.control.records import NONE
 from tpet.sim.polling import PolledJournal
-from tpet.sim.tracker import Tracker
+from tpet.sim.tracker import Tracker, mark_slices
 
 
 class Standing(NamedTuple):
@@ -21,7 +21,8 @@ class StandInSimulator:
     def __init__(self, control, seed, arrivals=0.03):
         self.control, self.time = control, 0
         self._chance, self._arrivals = random.Random(seed), arrivals
-        self._tracker = Tracker(control, [NONE] * len(control.layout.lanes))
+        lanes = len(control.layout.lanes)
+        self._tracker = Tracker(control.guard, [NONE] * lanes, [1.0] * lanes)
         self._ways = [
             (lane, place, link)
             for place, signal in enumerate(control.layout.signals)
@@ -39,9 +40,9 @@ class StandInSimulator:
             self._lights = self.next_lights()
             self._move()
             self.time += 1
-            sightings = [(each.number, lane, 1.0, 0.0) for lane, each in self._standing.items()]
-            self._tracker.update(self.time, sightings)
-            queues = {each.lane: each.wait for each in self._tracker.vehicles.values()}
+            lanes, trips = list(self._standing), [each.number for each in self._standing.values()]
+            self._tracker.update(self.time, trips, lanes, [0.0] * len(trips))
+            queues = dict(zip(lanes, self._tracker.waits(self._tracker.trips).tolist()))
             self._journal.note_second(self.time - 1, self._lights, queues)
 
     def _move(self):
@@ -63,7 +64,10 @@ class StandInSimulator:
             del self._standing[lane]
 
     def read(self):
-        return self._tracker.read()
+        count = len(self._standing)
+        readings, bounds = self._tracker.read([0.0] * count, [0] * count)
+        mark_slices(self.control, bounds)
+        return readings
 
     def keep_journal(self, seconds):
         self._journal = PolledJournal(self.control.layout)

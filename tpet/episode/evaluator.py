@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from contextlib import closing, nullcontext
+from contextlib import closing
 from functools import partial
 from itertools import repeat
 from typing import Any, NamedTuple, cast
@@ -133,8 +133,8 @@ def play(
     end = until or evaluator.scenarios[traffic.scenario].duration
     rulebook = evaluator.rulebook(traffic.scenario, controller.mode) if audited else None
     with (
+        staying_on_this_core(),  # first, so that a simulator's own process comes along
         closing(evaluator.simulator(traffic, controller.mode)) as simulator,
-        staying_on_this_core() if evaluator.traits(traffic.scenario).in_process else nullcontext(),
     ):
         auditor = Auditor(rulebook, simulator) if rulebook else None
         episode = Episode(simulator, end, observers, auditor)

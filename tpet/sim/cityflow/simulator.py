@@ -18,7 +18,7 @@ from tpet.sim.jit import as_array
 from tpet.sim.polling import PolledJournal
 from tpet.sim.simulator import Positions, Stops, Trips
 from tpet.sim.traces import Halt, Mark, Traces
-from tpet.sim.tracker import Tracker
+from tpet.sim.tracker import Tracker, mark_slices
 
 
 def require_cityflow() -> None:
@@ -37,7 +37,9 @@ class CityFlowSimulator:
         self._demand = scenario.demand if sample is None else scenario.demand.sample(sample)
         self._segments = segments_of(scenario)
         self._ledger = CityFlowLedger(self._segments, self._demand)
-        self._tracker = Tracker(control, self._segments.approached)
+        self._tracker = Tracker(
+            control.guard, self._segments.approached, self._segments.lengths.tolist()
+        )
         self._junctions = list(map(files.junction_id, scenario.network.signals()))
         self._lights = tuple(map(possible_lights, control.layout.signals))
         self._shown: list[Any] = [lights[0] for lights in self._lights]
@@ -57,17 +59,16 @@ class CityFlowSimulator:
 
     def advance(self, seconds: int) -> None:
         for step in range(self.time, self.time + seconds):
-            columns = self._engine.step(self._new_phases())
+            before, columns = self._trips, self._engine.step(self._new_phases())
             self._trips, self._places, self._positions, self._speeds = map(np.asarray, columns)
             self.time += 1
             lanes = np.where(self._places < len(self._segments.approached), self._places, NONE)
-            distances = self._segments.lengths[self._places] - self._positions
-            seen = (column.tolist() for column in (self._trips, lanes, distances, self._speeds))
-            gone = self._tracker.update(self.time, zip(*seen))
+            self._tracker.update(self.time, self._trips, lanes, self._speeds)
+            gone = before[~np.isin(before, self._trips)].tolist()
             self._ledger.update(step, self._trips, self._places, self._positions, gone)
             if self._is_traced:
-                vehicles = self._tracker.vehicles.items()
-                self._ledger.note_halts(step, ((trip, v.wait) for trip, v in vehicles if v.wait))
+                waits = zip(self._trips.tolist(), self._tracker.waits(self._trips).tolist())
+                self._ledger.note_halts(step, ((trip, wait) for trip, wait in waits if wait))
             if self._journal:  # no light gives way here, so no first vehicle's wait matters
                 queues = dict.fromkeys(self._tracker.standing_lanes(), 0)
                 self._journal.note_second(step, self._shown, queues)
@@ -80,7 +81,7 @@ class CityFlowSimulator:
 
     def advance_and_sight(self) -> Any:
         self.advance(1)
-        return self._tracker.sightings(self._lengths[self._trips].tolist())
+        return self._tracker.sightings(self._positions, self._lengths[self._trips])
 
     @cached_property
     def _lengths(self) -> Any:
@@ -88,7 +89,9 @@ class CityFlowSimulator:
         return of_kinds[self._demand.trips["kind"][self._demand.is_valid()]]
 
     def read(self) -> Any:
-        return self._tracker.read()
+        readings, bounds = self._tracker.read(self._positions, np.zeros_like(self._trips))
+        mark_slices(self.control, bounds)
+        return readings.copy()
 
     def lights(self) -> list[str]:
         """CityFlow cannot be asked for its lights, so these are the phases that it was set to."""

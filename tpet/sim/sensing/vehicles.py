@@ -13,6 +13,7 @@ from tpet.sim.compiled_control import Control
 from tpet.sim.jit import compiled, zeros
 from tpet.sim.sensing.chance import chance, normal
 from tpet.sim.simulator import Simulator
+from tpet.sim.tracker import mark_slices
 
 
 @compiled
@@ -63,8 +64,8 @@ class FaultyVehicles:
         control.watch_reds(self._seconds[0][2])
 
     def read(self, control: Control) -> Any:
-        (readings, ends, _), lanes = self._seconds[0], control.senses.lanes
-        lanes["first_reading"], lanes["end_reading"] = ends[:-1], ends[1:]
+        readings, ends, _ = self._seconds[0]
+        mark_slices(control, ends)
         return readings
 
     def fork(self) -> Self:

@@ -56,7 +56,7 @@ class ForkServer:
         with theirs:
             self.process = _python("fork_episodes()", stdin=theirs, stdout=subprocess.DEVNULL)
         with self.socket.makefile("rwb") as stream:
-            send(control, stream)  # type: ignore[arg-type]
+            send((control.guard, len(control.layout.lanes)), stream)  # type: ignore[arg-type]
             pickle.load(stream)
 
     def start(self, folder: str) -> tuple[IO[bytes], IO[bytes]]:

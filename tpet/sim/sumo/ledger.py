@@ -1,9 +1,9 @@
 """Each vehicle's trip, from SUMO's own accounts."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
-from xml.etree import ElementTree
+from typing import NamedTuple
 
 import libsumo
 
@@ -11,6 +11,9 @@ from tpet.sim.simulator import NEVER
 
 # A trip ends at its destination, or where the user's own files take vehicles off the road.
 PLANNED_ENDS = ("", "calibrator", "vaporizer")
+# SUMO writes these in this order, and allows nothing in an id that XML would have to escape.
+TRIP_FIELDS = "id depart departDelay duration waitingCount timeLoss vType vaporized"
+TRIP_INFO = re.compile("<tripinfo" + ".*?".join(f' {n}="([^"]*)"' for n in TRIP_FIELDS.split()))
 COUNTERS = {
     "teleports": "stats.teleports.total",
     "collisions": "stats.safety.collisions",
@@ -43,7 +46,6 @@ class Numbering(dict[str, int]):
 class SumoLedger:
     def __init__(self, trip_output: Path, begin: float) -> None:
         self._trip_output = trip_output.open("rb")  # it stays readable once its folder has gone
-        self._parser: Any = ElementTree.XMLPullParser()  # the file stays unclosed until SUMO stops
         self._ended: dict[str, Trip] = {}
         self._begin = begin
         self._teleported: set[str] = set()
@@ -53,7 +55,7 @@ class SumoLedger:
         self._trip_output.close()
 
     def note_teleports(self) -> None:
-        self._teleported.update(libsumo.simulation.getStartingTeleportIDList())
+        self._teleported.update(libsumo._libsumo.simulation_getStartingTeleportIDList())
 
     def trips(self) -> dict[str, Trip]:
         """Return every trip that was due before now, in the order of their numbers."""
@@ -65,25 +67,20 @@ class SumoLedger:
 
     def _newly_ended(self) -> Iterator[tuple[str, Trip]]:
         """Parse each trip once, since the delay so far may be asked for at every decision."""
-        self._parser.feed(self._trip_output.read())
-        for _, element in self._parser.read_events():
-            if element.tag == "tripinfo":
-                depart, late, duration, lost = (
-                    float(element.get(key))
-                    for key in ("depart", "departDelay", "duration", "timeLoss")
-                )
-                removal, entered = element.get("vaporized", ""), depart - self._begin
-                trip = Trip(
-                    due=entered - late,
-                    entered=max(0.0, entered),
-                    finished=depart + duration - self._begin,
-                    free_flow=duration - lost,
-                    stops=int(element.get("waitingCount")),
-                    type=element.get("vType").removesuffix(f"@{element.get('id')}"),
-                    arrived=not removal,
-                )
-                yield element.get("id"), trip if removal in PLANNED_ENDS else trip.forfeited()
-                element.clear()
+        for found in TRIP_INFO.findall(self._trip_output.read().decode()):
+            name, depart, late, duration, stops, lost, kind, removal = found
+            depart, duration = float(depart), float(duration)
+            entered = depart - self._begin
+            trip = Trip(
+                entered - float(late),
+                max(0.0, entered),
+                depart + duration - self._begin,
+                duration - float(lost),
+                int(stops),
+                kind.removesuffix(f"@{name}"),
+                not removal,
+            )
+            yield name, trip if removal in PLANNED_ENDS else trip.forfeited()
 
     def _under_way(self) -> Iterator[tuple[str, Trip]]:
         now, vehicles = libsumo.simulation.getTime(), libsumo.vehicle

@@ -1,44 +1,56 @@
 """Pass the guard's lights to SUMO, and follow the signals that SUMO runs itself."""
 
+from typing import Any
+
 import libsumo
 
-from tpet.sim.compiled_control import Control
+from tpet.control.guard import show_lights
+from tpet.control.records import Guard
+from tpet.sim.jit import compiled
+from tpet.sim.sumo.wire import NetworkDigest
 
 STOP_LETTERS = "ryYu"
+# These run every second, so they skip libsumo's Python wrappers.
+lights_of = libsumo._libsumo.trafficlight_getRedYellowGreenState
+set_lights = libsumo._libsumo.trafficlight_setRedYellowGreenState
+
+
+@compiled
+def tick(guard: Guard, now: int) -> None:
+    show_lights(guard, now)
 
 
 class Lights:
-    def __init__(self, control: Control) -> None:
-        self._control, signals = control, control.layout.signals
-        self._names = [signal.id for signal in signals]
-        self._starts = control.guard.signals["lights"]
+    def __init__(self, guard: Any, digest: NetworkDigest) -> None:
+        self._guard, self._names, self._texts = guard, digest.signals, digest.lights_text
+        self._starts = guard.signals["lights"]
         self._sent = self._starts.tolist()
-        links = control.guard.links
+        links = guard.links
         self._green, self._call, self._waited = links["green"], links["call"], links["waited"]
-        firsts = control.guard.signals["first_link"].tolist()
-        self._unguarded = {s.id: first for s, first in zip(signals, firsts) if not s.greens}
-        self._seen = {s.id: "r" * len(s.links) for s in signals if not s.greens}
+        signals = zip(self._names, guard.signals)
+        unguarded = {name: s for name, s in signals if s["first_phase"] == s["end_phase"]}
+        self._unguarded = {name: int(s["first_link"]) for name, s in unguarded.items()}
+        self._seen = {n: "r" * int(s["end_link"] - s["first_link"]) for n, s in unguarded.items()}
         self._hidden: list[int] = []
 
     def show(self, now: int) -> None:
-        self._control.show_lights(now)
+        tick(self._guard, now)
         starts = self._starts.tolist()
         if starts != self._sent:
             for name, start, sent in zip(self._names, starts, self._sent):
                 if start != sent:
-                    text = self._control.lights_text[start]
-                    libsumo.trafficlight.setRedYellowGreenState(name, text)
+                    set_lights(name, self._texts[start])
             self._sent = starts
 
     def shown(self) -> list[str]:
-        return [libsumo.trafficlight.getRedYellowGreenState(name) for name in self._names]
+        return list(map(lights_of, self._names))
 
     def follow_unguarded(self) -> None:
         """Tell the guard what SUMO's own programs just showed, so that it can time their reds."""
         if self._hidden:
             self._green[self._hidden], self._hidden = True, []
         for name, first in self._unguarded.items():
-            lights = libsumo.trafficlight.getRedYellowGreenState(name)
+            lights = lights_of(name)
             if lights != self._seen[name]:
                 self._seen[name] = lights = lights[: len(self._seen[name])]
                 for link, letter in enumerate(lights, first):
@@ -54,4 +66,5 @@ class Lights:
             for link, letter in enumerate(self._seen[name], first)
             if letter not in STOP_LETTERS
         ]
-        self._green[self._hidden] = False
+        if self._hidden:
+            self._green[self._hidden] = False

@@ -14,11 +14,11 @@ from pathlib import Path
 from typing import IO, Any, NoReturn
 
 import libsumo
-import numpy as np
 
 from tpet.scenario.sumo.tools import write_files
+from tpet.sim.sumo.lights import tick
 from tpet.sim.sumo.simulation import Simulation
-from tpet.sim.sumo.wire import ControlState, EpisodeSetup, Pipes, send
+from tpet.sim.sumo.wire import BUFFER_BYTES, EpisodeSetup, GuardState, Pipes, send
 from tpet.sim.tracker import Tracker
 
 LONGEST_PATH = 4096
@@ -30,10 +30,12 @@ def fork_episodes() -> None:
     folders: dict[int, str] = {}
     with suppress(OSError, EOFError):
         with driver.makefile("rwb") as stream:
-            control = pickle.load(stream)
+            guard, lanes = pickle.load(stream)
             # Load the compiled code once, and keep the collector off the pages that forks share.
-            control.show_lights(0)
-            Tracker(control, [0] * len(control.layout.lanes)).update(1, [])
+            tick(guard, 0)
+            (tracker := Tracker(guard, [0] * lanes, [0] * lanes)).update(1, [], [], [])
+            tracker.read([], [])
+            tracker.sightings([], [])
             gc.freeze()
             send(None, stream)  # type: ignore[arg-type]
         while (message := socket.recv_fds(driver, LONGEST_PATH, 1))[1]:
@@ -61,8 +63,12 @@ def serve_alone() -> None:
 def _serve(folder: str, *, requests: int, replies: int) -> NoReturn:
     try:
         os.dup2(2, 1)  # SUMO prints
-        with open(requests, "rb") as incoming, open(replies, "wb") as outgoing:
+        with open(requests, "rb", BUFFER_BYTES) as incoming, open(replies, "wb") as outgoing:
             if setup := pickle.load(incoming):
+                if setup.cores and sys.platform == "linux":
+                    # They take turns, and waking a process on another core is slow.
+                    with suppress(OSError):
+                        os.sched_setaffinity(0, setup.cores)
                 os.mkdir(folder, 0o700)
                 write_files(setup.files, Path(folder))
                 # A new thread is given memory that nothing has used.
@@ -87,16 +93,17 @@ class Served:
     def answer(self, question: bytes) -> Any:
         return pickle.loads(question)(self)
 
-    def advance(self, seconds: int, then_read: bool) -> tuple[tuple[float, ...], bytes | None]:
+    def advance(self, seconds: int, then_read: bool) -> tuple[tuple[float, ...], Any]:
         self.simulation.advance(seconds)
         return tuple(self.simulation.stops()), self.read() if then_read else None
 
     def advance_and_sight(self) -> tuple[tuple[float, ...], bytes]:
         self.simulation.advance(1)
-        return tuple(self.simulation.stops()), bytes(self.simulation.sightings().view(np.uint8))
+        return tuple(self.simulation.stops()), self.simulation.sightings().tobytes()
 
-    def read(self) -> bytes:
-        return bytes(self.simulation.read().view(np.uint8))
+    def read(self) -> tuple[bytes, bytes]:
+        readings, bounds = self.simulation.read()
+        return readings.tobytes(), bounds.tobytes()
 
     def fork(self, folder: str) -> None:
         """Hand the driver a socket. Both processes then answer this call, the new one on that."""
@@ -126,7 +133,7 @@ def _answer(setup: EpisodeSetup, folder: str, requests: IO[bytes], replies: IO[b
         with chdir(folder):
             served = Served(Simulation(setup), (requests, replies))
         shutil.rmtree(folder, ignore_errors=True)  # SUMO has opened all that it needs
-        state, answer = ControlState(setup.control), None
+        state, answer = GuardState(setup.guard), None
         while True:
             send((answer, "", served.time, state.dump()), replies)
             if not (request := pickle.load(requests)):

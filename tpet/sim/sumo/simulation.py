@@ -1,8 +1,8 @@
 """One episode in libsumo. It runs in a process of its own, which ends with it."""
 
 import math
-from collections.abc import Iterator
-from itertools import chain, compress, islice, repeat
+from collections.abc import Callable, Sequence
+from itertools import chain, compress, repeat
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from tpet.scenario.sumo.tools import CONFIG_FILE
 from tpet.scenario.weather import Weather
 from tpet.sim.polling import PolledJournal
 from tpet.sim.simulator import NEVER, Positions, Stops, Trips
-from tpet.sim.sumo.ledger import Numbering, SumoLedger, incidents
+from tpet.sim.sumo.ledger import Numbering, SumoLedger, Trip, incidents
 from tpet.sim.sumo.lights import Lights
 from tpet.sim.sumo.tracing import Tracer
 from tpet.sim.sumo.weather import WeatherEffect
@@ -27,11 +27,14 @@ TRIP_OUTPUT = "trips.xml"
 # A fork has none of its parent's threads, and would wait for them for ever.
 ONE_THREAD = ["--threads=1", "--device.rerouting.threads=0"]
 
-# These run for every vehicle every second, so they skip libsumo's Python wrappers.
+# These run every second, so they skip libsumo's Python wrappers. Subscriptions cost more.
+step_to = libsumo._libsumo.simulation_step
+vehicle_names = libsumo._libsumo.vehicle_getIDList
 lane_of = libsumo._libsumo.vehicle_getLaneID
 speed_of = libsumo._libsumo.vehicle_getSpeed
 position_of = libsumo._libsumo.vehicle_getLanePosition
 vehicles_on = libsumo._libsumo.lane_getLastStepVehicleIDs
+NO_LANES = repeat(NONE)
 
 
 class VehicleKinds(dict[str, int]):
@@ -54,19 +57,17 @@ class Simulation:
     def __init__(self, setup: EpisodeSetup) -> None:
         outputs = ["--no-warnings", "--precision=4", f"--tripinfo-output={TRIP_OUTPUT}"]
         libsumo.start(["sumo", "-c", CONFIG_FILE, *outputs, *ONE_THREAD])
-        control, network = setup.control, setup.network
-        self.control, self.time = control, 0
-        self._begin = libsumo.simulation.getTime()
-        self._ledger, self._lights = SumoLedger(Path(TRIP_OUTPUT), self._begin), Lights(control)
+        self._digest = digest = setup.digest
+        self.time, self._begin = 0, libsumo.simulation.getTime()
+        self._ledger = SumoLedger(Path(TRIP_OUTPUT), self._begin)
+        self._lights = Lights(setup.guard, digest)
         is_fair = setup.weather == Weather()
         self._weather = None if is_fair else WeatherEffect(setup.weather, setup.type_mixes)
-        numbers = Numbering()
-        approached = {lane: numbers[end] for lane, end in network.approached_junctions().items()}
-        self._lanes = {lane.id: number for number, lane in enumerate(network.lanes)}
-        self._tracker = Tracker(control, [approached.get(n, NONE) for n in self._lanes.values()])
-        self._crossings, self._people = network.crossings, Numbering()
+        self._lanes = {lane: number for number, lane in enumerate(digest.lanes)}
+        self._tracker = Tracker(setup.guard, digest.approached, digest.lengths)
+        self._people = Numbering()
         self._kinds, self._lengths = VehicleKinds(), VehicleLengths()
-        self._on_road: list[str] = []
+        self._on_road: Sequence[str] = ()
         self._journal: PolledJournal | None = None
         self._tracer: Tracer | None = None
         self._kerb_seconds = 0
@@ -76,69 +77,72 @@ class Simulation:
             if self._weather:
                 self._weather.follow_speed_signs()
             self._lights.show(self.time)
-            libsumo._libsumo.simulation_step(self._begin + self.time + 1)
+            step_to(self._begin + self.time + 1)
             self.time += 1
             self._lights.follow_unguarded()
             self._ledger.note_teleports()
-            self._tracker.update(self.time, chain(self._vehicles(), self._pedestrians()))
+            seen = self._vehicles()
+            if self._digest.crossings and (people := self._pedestrians()):
+                seen = tuple(map(np.append, seen, zip(*people)))
+            self._tracker.update(self.time, *seen)
             if self._tracer:
                 self._tracer.note_vehicles(self.time, self._on_road)
                 self._tracer.note_pedestrians(self.time)
             if self._journal:
-                queues = {lane: self._first_wait(lane) for lane in self._tracker.standing_lanes()}
-                self._journal.note_second(self.time - 1, self.lights(), queues)
+                self._journal.note_second(self.time - 1, self.lights(), self._queues())
 
-    def _first_wait(self, lane: int) -> int:
-        names = vehicles_on(self.control.layout.lanes[lane].id)  # from the back, none on a crossing
-        first = self._tracker.vehicles.get(self._ledger.numbers[names[-1]]) if names else None
-        return first.wait if first else 0
+    def _queues(self) -> dict[int, int]:
+        """For each lane where anyone stands, return how long its first vehicle has stood."""
+        queues = dict.fromkeys(self._tracker.standing_lanes(), 0)
+        # They are listed from the back, and a crossing has none.
+        listed = zip(queues, map(vehicles_on, map(self._digest.lanes.__getitem__, queues)))
+        firsts = {lane: self._ledger.numbers[names[-1]] for lane, names in listed if names}
+        waits = self._tracker.waits(np.fromiter(firsts.values(), np.int64))
+        return queues | dict(zip(firsts, waits.tolist()))
 
-    def _vehicles(self) -> Iterator[tuple[int, int, float, float]]:
-        """Sight every vehicle. Its distance is left for `read`, which alone needs it."""
-        names = libsumo.vehicle.getIDList()
+    def _vehicles(self) -> tuple[Any, ...]:
+        """Return every vehicle's trip, lane and speed. Only a reading needs its position."""
+        names = vehicle_names()
         lanes = list(map(lane_of, names))
-        self._on_road = names = list(compress(names, lanes))  # a parked vehicle has no lane
-        return zip(
-            map(self._ledger.numbers.__getitem__, names),
-            map(self._lanes.get, filter(None, lanes), repeat(NONE)),
-            repeat(0.0),
-            map(speed_of, names),
+        if not all(lanes):  # a parked vehicle has none
+            names, lanes = list(compress(names, lanes)), list(filter(None, lanes))
+        self._on_road, count = names, len(names)
+        return (
+            np.fromiter(map(self._ledger.numbers.__getitem__, names), np.int64, count),
+            np.fromiter(map(self._lanes.get, lanes, NO_LANES), np.int64, count),
+            np.fromiter(map(speed_of, names), np.float64, count),
         )
 
-    def _pedestrians(self) -> Iterator[tuple[int, int, float, float]]:
-        """Sight those about to step onto a crossing, as at the end of its lane."""
-        for name in libsumo.person.getIDList() if self._crossings else ():
-            lane = self._crossings.get(libsumo.person.getNextEdge(name))
+    def _pedestrians(self) -> list[tuple[int, int, float]]:
+        """The same, for those about to step onto a crossing."""
+        people = []
+        for name in libsumo.person.getIDList():
+            lane = self._digest.crossings.get(libsumo.person.getNextEdge(name))
             if lane is not None:
                 speed = libsumo.person.getSpeed(name)
                 self._kerb_seconds += speed < STOPPED_SPEED
-                yield -1 - self._people[name], lane, 0.0, speed
+                people.append((-1 - self._people[name], lane, speed))
+        return people
 
-    def _locate(self) -> None:
-        lanes = self.control.layout.lanes
-        # The tracker keeps its vehicles in the order of their sightings.
-        for name, vehicle in zip(self._on_road, self._tracker.vehicles.values()):
-            if vehicle.lane != NONE:
-                vehicle.distance = lanes[vehicle.lane].length - position_of(name)
-                vehicle.kind = self._kinds[name]
+    def _column(self, of: Callable[[str], Any], kind: Any, of_people: float) -> Any:
+        """Return something of each vehicle, then of each pedestrian, in the tracker's order."""
+        values = chain(map(of, self._on_road), repeat(of_people))
+        return np.fromiter(values, kind, len(self._tracker.trips))
 
     def sightings(self) -> Any:
-        self._locate()
-        lengths = map(self._lengths.__getitem__, self._on_road)
-        return self._tracker.sightings(chain(lengths, repeat(0.0)))
+        lengths = self._column(self._lengths.__getitem__, np.float64, 0.0)
+        return self._tracker.sightings(self._column(position_of, np.float64, 0.0), lengths)
 
-    def read(self) -> Any:
-        self._locate()
-        for person in islice(self._tracker.vehicles.values(), len(self._on_road), None):
-            person.kind = KIND_NUMBERS["pedestrian"]
+    def read(self) -> tuple[Any, Any]:
         self._lights.hide_unguarded()
-        return self._tracker.read()
+        kinds = self._column(self._kinds.__getitem__, np.int64, KIND_NUMBERS["pedestrian"])
+        return self._tracker.read(self._column(position_of, np.float64, 0.0), kinds)
 
     def lights(self) -> list[str]:
         return self._lights.shown()
 
-    def keep_journal(self) -> None:
-        self._journal = PolledJournal(self.control.layout)
+    def keep_journal(self, journal: PolledJournal) -> None:
+        self._journal = journal
 
     def drop_records(self) -> None:
         self._journal = self._tracer = None
@@ -148,7 +152,7 @@ class Simulation:
         return self._journal.take_entries()
 
     def keep_traces(self) -> None:
-        self._tracer = Tracer(self._crossings)
+        self._tracer = Tracer(self._digest.crossings)
 
     def traces(self) -> Traces:
         assert self._tracer
@@ -168,10 +172,10 @@ class Simulation:
 
     def trips(self) -> Trips:
         trips = self._ledger.trips().values()
-        due, entered, finished, free_flow = np.array([each[:4] for each in trips]).reshape(-1, 4).T
-        classes = {
-            name: libsumo.vehicletype.getVehicleClass(name) for name in {t.type for t in trips}
-        }
+        *times, stops, types, _ = zip(*trips) if trips else [()] * len(Trip._fields)
+        due, entered, finished, free_flow = np.array(times, np.float64)
+        class_of = libsumo.vehicletype.getVehicleClass
+        kinds = {name: KIND_NUMBERS.get(class_of(name), 0) for name in set(types)}
         return Trips(
             due=due,
             entered=entered,
@@ -179,9 +183,9 @@ class Simulation:
             free_flow=free_flow,
             visits=self._tracker.visits(),
             longest_stop=self._tracker.longest_stop,
-            stops=sum(each.stops for each in trips),
+            stops=sum(stops),
             incidents=incidents(),
-            kinds=np.array([KIND_NUMBERS.get(classes[each.type], 0) for each in trips], int),
+            kinds=np.fromiter(map(kinds.__getitem__, types), int),
             pedestrians=len(self._people),
             kerb_seconds=self._kerb_seconds,
         )

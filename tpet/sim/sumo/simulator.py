@@ -5,25 +5,28 @@ import os
 import pickle
 import shutil
 import socket
+import sys
 import weakref
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from typing import IO, TYPE_CHECKING, Any, Self, cast
 
 import cloudpickle
 import numpy as np
 
-from tpet.control.records import Reading
+from tpet.control.records import NONE, Reading
 from tpet.errors import InputError, SimulatorCrashError, TpetError
 from tpet.scenario.base import Scenario
 from tpet.scenario.sumo.scenario import SumoScenario, in_users_names
 from tpet.scenario.sumo.tools import unused_folder
 from tpet.sim.compiled_control import Control
 from tpet.sim.jit import dtype_of
+from tpet.sim.polling import PolledJournal
 from tpet.sim.simulator import Positions, Sighting, Stops, Trips
 from tpet.sim.sumo.launching import start_episode_process
-from tpet.sim.sumo.wire import ControlState, EpisodeSetup, Pipes, pipes_on, send
+from tpet.sim.sumo.wire import EpisodeSetup, GuardState, NetworkDigest, Pipes, pipes_on, send
 from tpet.sim.traces import Traces
+from tpet.sim.tracker import mark_slices
 
 if TYPE_CHECKING:
     from tpet.sim.sumo.server import Served
@@ -33,19 +36,21 @@ class SumoSimulator:
     def __init__(self, scenario: Scenario, control: Control, sample: int | None) -> None:
         assert isinstance(scenario, SumoScenario)
         self.control, self.time = control, 0
-        self._scenario, self._state = scenario, ControlState(control)
+        self._scenario, self._state = scenario, GuardState(control.guard)
         self._stops = Stops(0, 0.0)
-        self._readings: bytes | None = None
+        self._readings: tuple[bytes, bytes] | None = None
+        self._reads_every = control.layout.interval
         folder = unused_folder()
         self._connect(start_episode_process(folder, control), folder)
         setup = EpisodeSetup(
             files=scenario.episode_files(control.layout, sample),
-            network=scenario.network,
+            digest=control.shared("sumo", lambda: _digest(scenario, control)),
             weather=scenario.weather,
             type_mixes=scenario.type_mixes,
-            control=control,
+            guard=control.guard,
+            cores=os.sched_getaffinity(0) if sys.platform == "linux" else None,
         )
-        self._exchange(setup)
+        self._talk(self._exchange, setup)
 
     def _connect(self, pipes: Pipes, folder: str) -> None:
         self._requests, self._replies = pipes
@@ -56,19 +61,17 @@ class SumoSimulator:
         return self._call("answer", cloudpickle.dumps(question))
 
     def _call(self, method: str, *arguments: object) -> Any:
-        return self._exchange((method, arguments, self._state.dump()))
+        return self._talk(self._exchange, (method, arguments, self._state.dump()))
 
     def _exchange(self, request: object) -> Any:
-        with self._talking():
-            send(request, self._requests)
-            return self._receive()
+        send(request, self._requests)
+        return self._receive()
 
-    @contextmanager
-    def _talking(self) -> Iterator[None]:
+    def _talk(self, talk: Callable[..., Any], *arguments: object) -> Any:
         if not self._end.alive:
             raise TpetError("This SUMO episode was closed.")
         try:
-            yield
+            return talk(*arguments)
         except (OSError, EOFError, pickle.UnpicklingError):
             self.close()
             crash = f"{self._scenario.name}: SUMO crashed after {self.time} s."
@@ -86,9 +89,9 @@ class SumoSimulator:
         return answer
 
     def advance(self, seconds: int) -> None:
-        # Changing process is slow, so what a decision will ask for comes with this answer.
-        is_decision_due = (self.time + seconds) % self.control.layout.interval == 0
-        stops, self._readings = self._call("advance", seconds, is_decision_due)
+        # Changing process is slow, so the readings that will be asked for come with this answer.
+        is_read_due = (self.time + seconds) % self._reads_every == 0
+        stops, self._readings = self._call("advance", seconds, is_read_due)
         self._stops = Stops(*stops)
 
     def advance_and_sight(self) -> Any:
@@ -97,14 +100,17 @@ class SumoSimulator:
         return np.frombuffer(bytearray(sightings), dtype_of(Sighting))
 
     def read(self) -> Any:
-        readings = self._call("read") if self._readings is None else self._readings
+        if self.time % self._reads_every:  # as faulty detectors do
+            self._reads_every = 1
+        readings, bounds = self._readings or self._call("read")
+        mark_slices(self.control, np.frombuffer(bounds, np.int32))
         return np.frombuffer(bytearray(readings), dtype_of(Reading))
 
     def lights(self) -> list[str]:
         return cast(list[str], self._call("lights"))
 
     def keep_journal(self, seconds: int) -> None:
-        self._call("keep_journal")
+        self._call("keep_journal", PolledJournal(self.control.layout))
 
     def take_journal(self) -> Any:
         return self._call("take_journal")
@@ -136,21 +142,35 @@ class SumoSimulator:
     def fork(self) -> Self:
         twin, folder = copy.copy(self), unused_folder()
         twin.control = self.control.copy()
-        twin._state = ControlState(twin.control)
-        with self._talking():
-            send(("fork", (folder,), self._state.dump()), self._requests)
-            with socket.socket(fileno=os.dup(self._replies.fileno())) as episode:
-                if not (received := socket.recv_fds(episode, 1, 1)[1]):
-                    raise EOFError
-            with socket.socket(fileno=received[0]) as channel:
-                twin._connect(pipes_on(channel), folder)
-            self._receive()
-        with twin._talking():
-            twin._receive()  # it now has files of its own, so either may move on
+        twin._state = GuardState(twin.control.guard)
+        self._talk(self._connect_fork, twin, folder)
+        twin._talk(twin._receive)  # it now has files of its own, so either may move on
         return twin
+
+    def _connect_fork(self, twin: Self, folder: str) -> None:
+        send(("fork", (folder,), self._state.dump()), self._requests)
+        with socket.socket(fileno=os.dup(self._replies.fileno())) as episode:
+            if not (received := socket.recv_fds(episode, 1, 1)[1]):
+                raise EOFError
+        with socket.socket(fileno=received[0]) as channel:
+            twin._connect(pipes_on(channel), folder)
+        self._receive()
 
     def close(self) -> None:
         self._end()
+
+
+def _digest(scenario: SumoScenario, control: Control) -> NetworkDigest:
+    layout, ends = control.layout, scenario.network.approached_junctions()
+    numbers = {end: number for number, end in enumerate(dict.fromkeys(ends.values()))}
+    return NetworkDigest(
+        lanes=[lane.id for lane in layout.lanes],
+        lengths=[lane.length for lane in layout.lanes],
+        approached=[numbers[ends[n]] if n in ends else NONE for n in range(len(layout.lanes))],
+        crossings=scenario.network.crossings,
+        signals=[signal.id for signal in layout.signals],
+        lights_text=control.lights_text,
+    )
 
 
 def _end(requests: IO[bytes], replies: IO[bytes], folder: str, owner: int) -> None:

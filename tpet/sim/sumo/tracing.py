@@ -1,6 +1,6 @@
 """Follow every vehicle and pedestrian in SUMO. It is slow, so ordinary episodes go without."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import libsumo
@@ -36,7 +36,7 @@ class Tracer:
         self._crossed: list[KerbWait] = []
         self._fuel = self._co2 = 0.0
 
-    def note_vehicles(self, now: int, names: list[str]) -> None:
+    def note_vehicles(self, now: int, names: Sequence[str]) -> None:
         self._fuel += sum(map(raw.vehicle_getFuelConsumption, names))
         self._co2 += sum(map(raw.vehicle_getCO2Emission, names))
         places, waits = (
