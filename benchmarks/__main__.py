@@ -19,6 +19,7 @@ from tpet.cli.terminal import say, show_table
 BENCHMARKS = {
     "episodes": episodes.against_cityflow,
     "sumo": sumo.against_sumo_alone,
+    "replays": episodes.replays,
     "environment": environment.steps_per_second,
     "compiled": compiled.look_ahead,
     "exported": exported.decision_time,

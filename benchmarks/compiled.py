@@ -1,12 +1,9 @@
 """What `look-ahead` costs: to compile, against CPython, and against the engine alone."""
 
 import math
-import tempfile
-from pathlib import Path
 from typing import Any
 
 import tpet
-from benchmarks import peer
 from benchmarks.episodes import SCENARIOS, engine_alone
 from benchmarks.timing import REPEATS, best, in_new_process, seconds
 from tpet.episode.baselines import controller_named
@@ -34,14 +31,11 @@ def _row(name: str) -> list[str]:
     scenario, controller = tpet.load_scenario(name), controller_named(LOOK_AHEAD)
     evaluator = Evaluator([scenario], Rules(), "builtin")
     compiling = seconds(lambda: thread_sandbox().load(controller.policy))
-    paper = Evaluator([scenario], Rules(protocol="paper"), "builtin")
-    changes = play_and_record(paper, controller_named("max-pressure"), Traffic()).changes
-    with tempfile.TemporaryDirectory() as folder:
-        peer.write_with_plan(scenario, changes, Path(folder))
-        run_engine, engine, episode = engine_alone(Path(folder)), math.inf, math.inf
-        for _ in range(REPEATS):
-            engine = min(engine, run_engine())
-            episode = min(episode, seconds(lambda: play(evaluator, controller, Traffic())))
+    run_engine = engine_alone(evaluator, play_and_record(evaluator, controller, Traffic()).changes)
+    engine = episode = math.inf
+    for _ in range(REPEATS):
+        engine = min(engine, run_engine())
+        episode = min(episode, seconds(lambda: play(evaluator, controller, Traffic())))
     native, plain = _decision_times(evaluator, controller.policy)
     return [
         name,

@@ -155,9 +155,9 @@ def test_compiled_code_is_limited_by_counting_and_not_by_the_clock(sandbox, monk
     counting = returning("sum(step % 7 for step in range(int(phase.queue)))")
     sandbox.take(counting)
     assert sandbox.scores([7_000], on_trial=True) == [21_000]
-    steps = sandbox.steps
+    steps = sandbox.line.steps
     sandbox.take(counting)
-    assert sandbox.scores([7_000]) == [21_000] and sandbox.steps == steps
+    assert sandbox.scores([7_000]) == [21_000] and sandbox.line.steps == steps > 0
     assert sandbox.scores([700_000]) == [2_100_000]
     for queues in [1_400_000], [3_500_000, *[0] * 999]:
         with pytest.raises(PolicyError, match="steps to score a phase on average"):

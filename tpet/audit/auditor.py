@@ -38,21 +38,26 @@ class AuditOutcome(NamedTuple):
 
 
 class Auditor:
-    """Advance a new simulator only through `advance`, so that no second is missed."""
+    """Advance a new simulator through `advance`, or call `count_time`, so no second is missed."""
 
     def __init__(self, rulebook: Rulebook, simulator: Simulator) -> None:
         self._rulebook, self._simulator = rulebook, simulator
         self._docket = copy_docket(rulebook.docket)
         simulator.keep_journal(JOURNAL_SECONDS)
-        self._room = JOURNAL_SECONDS
+        self.room = JOURNAL_SECONDS
 
     def advance(self, seconds: int) -> None:
         while seconds:
-            step = min(seconds, self._room)
+            step = min(seconds, self.room)
             self._simulator.advance(step)
-            seconds, self._room = seconds - step, self._room - step
-            if not self._room:
-                self._catch_up()
+            seconds -= step
+            self.count_time(step)
+
+    def count_time(self, seconds: int) -> None:
+        """Take note that the simulator has advanced, by no more than `room`."""
+        self.room -= seconds
+        if not self.room:
+            self._catch_up()
 
     def outcome(self) -> AuditOutcome:
         """Return what has been found so far, counting the waits that have not ended."""
@@ -71,7 +76,7 @@ class Auditor:
     def _catch_up(self) -> None:
         entries: Any = self._simulator.take_journal()
         judge(self._docket, entries, NONE)
-        self._room = JOURNAL_SECONDS
+        self.room = JOURNAL_SECONDS
 
     def _finding(self, breach: Breach, example: Any) -> Finding:
         names = self._rulebook.names

@@ -1,13 +1,14 @@
 """What a decision cost: fork the simulation, decide otherwise, run on, and compare."""
 
 import math
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any, NamedTuple, cast
 
 from tpet.caf.critique import LaneSketch
 from tpet.caf.log import Decision, Log
-from tpet.caf.sketches import Sketcher
+from tpet.caf.sketches import SKETCHED, Sketcher
 from tpet.episode.controllers import Controller
 from tpet.episode.episode import Episode, Observer
 from tpet.episode.evaluator import Evaluator, Traffic, play
@@ -53,12 +54,21 @@ class _Forking(Observer):
         self._others: dict[int, list[int]] = defaultdict(list)
         for row, other in sorted(decisions):
             self._others[row].append(other)
-        self._lost: list[float] = []  # by the episode itself, up to each row
+        self._lost: dict[int, float] = {}  # by the episode itself, up to each second that counts
+        starts = {row * log.interval for row in self._others}
+        self._needed = sorted(starts | {start + self._seconds for start in starts})
+        self.reads = SKETCHED
         self._forks: dict[Decision, Trial] = {}
 
+    def next_needed(self, now: int) -> float:
+        place = bisect_left(self._needed, now)
+        return self._needed[place] if place < len(self._needed) else math.inf
+
     def deciding(self, episode: Episode, scores: Any) -> None:
-        row, log = len(self._lost), self._log
-        self._lost.append(_lost_time(episode))
+        now, log = episode.simulator.time, self._log
+        if self.next_needed(now) > now:
+            return
+        row, self._lost[now] = now // log.interval, _lost_time(episode)
         for other in self._others.get(row, ()):
             lanes = self._sketcher.sketch(episode, log.chosen_at(row, other), other)
             otherwise = log.scores_for(row)
@@ -67,14 +77,14 @@ class _Forking(Observer):
                 self._forks[row, other] = Trial(_lost_time(fork), *lanes)
 
     def ended(self, episode: Episode) -> None:
-        self._lost.append(_lost_time(episode))
+        self._lost_in_all = _lost_time(episode)
 
     def trials(self) -> dict[Decision, Trial]:
-        lost, rows = self._lost, self._seconds // self._log.interval
+        def lost(row: int) -> float:
+            return self._lost.get(row * self._log.interval + self._seconds, self._lost_in_all)
+
         return {
-            (row, other): fork._replace(
-                cost=round(lost[min(row + rows, len(lost) - 1)] - fork.cost, 1)
-            )
+            (row, other): fork._replace(cost=round(lost(row) - fork.cost, 1))
             for (row, other), fork in self._forks.items()
         }
 

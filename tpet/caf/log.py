@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tpet.caf.noting import note_currents, note_facts
 from tpet.caf.patterns import Pattern
 from tpet.caf.rules import IS_CHOSEN
 from tpet.control.vocabulary import JUNCTION_FACTS, PHASE_FACTS
 from tpet.episode.episode import Episode, Observer
+from tpet.sim.chain import NOW, Call, make_call
 from tpet.sim.compiled_control import Control
 
 MAX_CELLS = 2_000_000  # decisions times phases, which keeps a worker under 1 GB
@@ -55,64 +57,98 @@ class Log(Observer):
         reads = set(reads)
         self.phase_names = [n for n in PHASE_FACTS if {("chosen", n), ("other", n)} & reads]
         self._junction_names = [n for n in JUNCTION_FACTS if ("junction", n) in reads]
-        self._phase_columns = [list(PHASE_FACTS).index(name) for name in self.phase_names]
-        self._junction_columns = [list(JUNCTION_FACTS).index(n) for n in self._junction_names]
+        self.reads = {"phase": self.phase_names, "junction": self._junction_names}
+        self._columns = [
+            np.array(list(map(list(facts).index, names)), np.uint32)
+            for facts, names in zip((PHASE_FACTS, JUNCTION_FACTS), self.reads.values())
+        ]
         phases = len(self.signals)
         rows = min(math.ceil(duration / self.interval), math.ceil(MAX_CELLS / phases))
         self.seconds = min(duration, rows * self.interval)
-        self._phases = np.zeros((len(self.phase_names), rows, phases), np.float32)
+        self._phases = np.empty((len(self.phase_names), rows, phases), np.float32)
         self._junctions = np.zeros((len(self._junction_names), rows, len(self.layout.signals)))
         self._currents = np.zeros((rows, len(self.layout.signals)), np.int32)
         self._before = self._currents.copy()
         self.legal = np.zeros((rows, phases), np.bool_)
         self._scores = np.zeros((rows, phases), np.float32)
 
+    def next_needed(self, now: int) -> float:
+        return math.inf
+
+    def calls(self, episode: Episode, scores: Any) -> tuple[list[Call], list[Call]]:
+        control, scores = episode.control, np.ascontiguousarray(scores, np.float64)
+        facts = control.phase_facts, control.junction_facts, *self._columns
+        kept = self._phases, self._junctions, self.legal, self._scores
+        noting = note_facts, control.guard.phases, scores, *facts, *kept, self.interval, NOW
+        return [self._noting(control, self._before)], [
+            self._noting(control, self._currents),
+            noting,
+        ]
+
+    def _noting(self, control: Control, currents: Any) -> Call:
+        return note_currents, control.guard.signals, currents, self.interval, NOW
+
     def deciding(self, episode: Episode, scores: Any) -> None:
-        if (row := episode.simulator.time // self.interval) < len(self.legal):
-            self._before[row] = episode.control.current
+        make_call(self._noting(episode.control, self._before), episode.simulator.time)
 
     def decided(self, episode: Episode, scores: Any) -> None:
-        control = episode.control
-        row = episode.simulator.time // self.interval
-        if row >= len(self.legal):
-            return
-        self._phases[:, row] = control.phase_facts.T[self._phase_columns]
-        self._junctions[:, row] = control.junction_facts.T[self._junction_columns]
-        self.legal[row] = control.legal
-        self._scores[row] = np.asarray(scores).clip(-1e30, 1e30)
-        self._currents[row] = control.current
+        for call in self.calls(episode, scores)[1]:
+            make_call(call, episode.simulator.time)
 
     @cached_property
     def _chosen(self) -> Any:
-        """For each cell of a finished log, the cell of the phase that its signal was left with."""
-        return self._currents[:, self.signals] + self._cells()[:, :1]
+        """For each row and controlled signal of a finished log, the cell of the phase it kept."""
+        rows, phases = self.legal.shape
+        return self._currents[:, self._controlled] + np.arange(0, rows * phases, phases)[:, None]
 
-    def _cells(self) -> Any:
-        return np.arange(self.legal.size, dtype=np.int32).reshape(self.legal.shape)
+    @cached_property
+    def _is_chosen(self) -> Any:
+        table = np.zeros_like(self.legal)
+        table.put(self._chosen, True)
+        return table
+
+    @cached_property
+    def _passed_over(self) -> Any:
+        return self.legal & ~self._is_chosen
+
+    def _decisions_at(self, cells: Any) -> Decisions:
+        rows = cells // len(self.signals)
+        return Decisions(rows, cells - rows * len(self.signals))
 
     def decisions(self) -> int:
-        return int(np.logical_or.reduceat(self.legal, self._starts, axis=1).sum())
+        return int(np.count_nonzero(self.legal & self._is_chosen))
 
-    def table(self, role: str, fact: str) -> Any:
+    def table(self, role: str, fact: str, cells: Any = None) -> Any:
         if role == "junction":
-            return self._junctions[self._junction_names.index(fact)][:, self.signals]
-        if fact == IS_CHOSEN.name:
-            return self._chosen == self._cells()
-        table = self._phases[self.phase_names.index(fact)]
-        return table.take(self._chosen) if role == "chosen" else table
+            table = self._junctions[self._junction_names.index(fact)]
+            if cells is None:
+                return table[:, self.signals]
+            rows, others = self._decisions_at(cells)
+            return table[rows, self.signals[others]]
+        is_logged = fact != IS_CHOSEN.name
+        table = self._phases[self.phase_names.index(fact)] if is_logged else self._is_chosen
+        if role == "other":
+            return table if cells is None else table.take(cells)
+        if cells is None:
+            return table.take(self._chosen).take(self._groups, axis=1)
+        return table.take(self._chosen_in(self._decisions_at(cells)))
 
-    def _best(self, allowed: Any, merit: Any) -> Decisions:
-        """Return each decision that has an allowed and legal phase, with the best of them."""
-        rows, others = np.nonzero(allowed & self.legal)
-        decision = rows * len(self._starts) + self._groups[others]
-        order = np.lexsort((-np.nan_to_num(1.0 * merit[rows, others]), decision))
-        firsts = order[np.flatnonzero(np.diff(decision[order], prepend=-1))]
-        return Decisions(rows[firsts], others[firsts])
+    def _chosen_in(self, decisions: Decisions) -> Any:
+        return self._chosen.take(
+            decisions.rows * len(self._starts) + self._groups[decisions.others]
+        )
+
+    def _best(self, cells: Any, merits: Any) -> Decisions:
+        """Return each decision that has any of some cells, with the one of most merit."""
+        found = self._decisions_at(cells)
+        decision = found.rows * len(self._starts) + self._groups[found.others]
+        order = np.lexsort((-np.nan_to_num(1.0 * merits), decision))
+        return found.take(order[np.flatnonzero(np.diff(decision[order], prepend=-1))])
 
     def match(self, pattern: Pattern) -> Decisions:
         """A decision that left no other choice was forced, so it is never the policy's fault."""
-        allowed = pattern.when(self).astype(bool) & ~self.table("other", IS_CHOSEN.name)
-        return self._best(allowed, pattern.instead(self))
+        cells = pattern.when.cells(self, self._passed_over)
+        return self._best(cells, pattern.instead.at(self, cells))
 
     def onsets(self, decisions: Decisions, seconds: int) -> Decisions:
         """Keep the first of each unbroken run of one choice, and then one in every `seconds`."""
@@ -127,8 +163,8 @@ class Log(Observer):
 
     def disputed(self, scores: Any) -> Decisions:
         """Return the decisions that these scores would have given to another phase."""
-        best = self._best(self.legal, scores)
-        return best.take(~self.table("other", IS_CHOSEN.name)[best])
+        best = self._best(np.flatnonzero(self.legal), scores[self.legal])
+        return best.take(~self._is_chosen[best])
 
     def changes(self) -> tuple[int, Any]:
         """Return how many changes of phase there were, and the new phase of each forced one."""
@@ -143,13 +179,13 @@ class Log(Observer):
 
     def leads(self, decisions: Decisions) -> Any:
         """Return by how much the chosen phase outscored the other."""
-        return self._scores.take(self._chosen[decisions]).astype(float) - self._scores[decisions]
+        return self._scores.take(self._chosen_in(decisions)).astype(float) - self._scores[decisions]
 
     @cached_property
     def alternatives(self) -> Decisions:
         """Every legal phase that was passed over, unless it was red and had nobody."""
         useful = sum(self.table("other", name) for name in ("servable", "queue", "is_current")) > 0
-        return Decisions(*np.nonzero(useful & self.legal & ~self.table("other", IS_CHOSEN.name)))
+        return self._decisions_at(np.flatnonzero(useful & self._passed_over))
 
     def facts_at(self, row: int, phase: int) -> dict[str, float]:
         return dict(zip(self.phase_names, self._phases[:, row, phase].tolist()))

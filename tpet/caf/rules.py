@@ -1,7 +1,8 @@
 """The rule language of defect patterns: comparisons of facts, joined by logic and by time.
 
 A rule is read with Python's parser but never executed. It is worked out for a whole episode at
-once, as a table with a row for each decision instant and a column for each phase.
+once, as a table with a row for each decision instant and a column for each phase. A cell is a
+place in that table, counted row by row.
 """
 
 import ast
@@ -9,7 +10,7 @@ import math
 import operator
 from collections.abc import Callable
 from functools import reduce
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -27,28 +28,64 @@ OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: np.divide,
     ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt, ast.GtE: operator.ge,
     ast.Eq: operator.eq, ast.NotEq: operator.ne, ast.And: np.logical_and, ast.Or: np.logical_or,
-    ast.Not: np.logical_not, ast.USub: operator.neg,
 }  # fmt: skip
 
 
 class Tables(Protocol):
     interval: int
 
-    def table(self, role: str, fact: str) -> Any: ...
+    def table(self, role: str, fact: str, cells: Any = None) -> Any:
+        """Return the whole table, or else its values in some cells."""
 
 
-Value = Callable[[Tables], Any]
+class _Cells(NamedTuple):
+    """Some cells of the tables, for a rule that does not look at other times."""
+
+    whole: Tables
+    cells: Any
+
+    def table(self, role: str, fact: str) -> Any:
+        return self.whole.table(role, fact, self.cells)
+
+
+Value = Callable[[Any], Any]  # of the tables, or of some cells
+
+
+class _Part(NamedTuple):
+    value: Value
+    looks_around: bool  # at other times
+    is_direct: bool  # it reads only the other phase, whose tables are at hand
+
+    def at(self, tables: Tables, cells: Any) -> Any:
+        if self.looks_around:
+            return self.value(tables).take(cells)
+        return np.broadcast_to(self.value(_Cells(tables, cells)), cells.shape)
+
+
+def _earlier(table: Any, rows: int) -> Any:
+    """Move a table down by some rows, with zeros above it."""
+    moved = np.zeros_like(table)
+    moved[rows:] = table[: max(0, len(table) - rows)]
+    return moved
 
 
 def _within(table: Any, rows: int) -> Any:
     """Whether it held at any of the rows before."""
-    held = np.cumsum(np.insert(table.astype(bool), 0, False, axis=0), axis=0, dtype=np.int32)[:-1]
-    return held > held[np.maximum(0, np.arange(len(held)) - rows)]
+    held, covered = _earlier(table.astype(bool, copy=False), 1) & (rows > 0), 1
+    while (step := min(covered, rows - covered, len(table) - covered)) > 0:
+        held[step:] |= held[:-step].copy()
+        covered += step
+    return held
 
 
 def _throughout(table: Any, rows: int) -> Any:
-    long_enough = (np.arange(len(table)) >= rows)[:, None]
-    return long_enough & table.astype(bool) & ~_within(np.logical_not(table), rows)
+    held = table.astype(bool, copy=False) & ~_within(np.logical_not(table), rows)
+    held[:rows] = False
+    return held
+
+
+def _number(value: Any) -> Any:
+    return 1.0 * value if np.result_type(value) == np.bool_ else value
 
 
 WINDOWS: dict[str, Callable[[Any, int], Any]] = {
@@ -62,13 +99,37 @@ class Rule:
     def __init__(self, text: str) -> None:
         self.reads: set[tuple[str, str]] = set()
         try:
-            self._value = self._about_facts(parse(f"(\n{text}\n)", mode="eval").body)
+            node = parse(f"(\n{text}\n)", mode="eval").body
+            self._whole = self._part(node, self._about_facts(node))
+            is_joined = isinstance(node, ast.BoolOp) and isinstance(node.op, ast.And)
+            parts = [self._part(n, self._build(n)) for n in (node.values if is_joined else [node])]
+            self._conditions = sorted(parts, key=lambda p: (p.looks_around, not p.is_direct))
         except (SyntaxError, ValueError, RecursionError) as error:
             raise InputError(f"cannot read the rule: {getattr(error, 'msg', error)}.") from None
 
     def __call__(self, tables: Tables) -> Any:
         with np.errstate(all="ignore"):
-            return self._value(tables)
+            return self._whole.value(tables)
+
+    def at(self, tables: Tables, cells: Any) -> Any:
+        with np.errstate(all="ignore"):
+            return self._whole.at(tables, cells)
+
+    def cells(self, tables: Tables, among: Any) -> Any:
+        """Return where both it and a table hold. Each condition tests only what others left."""
+        first, *others = self._conditions
+        with np.errstate(all="ignore"):
+            cells = np.flatnonzero(np.asarray(first.value(tables), bool) & among)
+            for each in others:
+                if len(cells):
+                    cells = cells[each.at(tables, cells).astype(bool, copy=False)]
+        return cells
+
+    @staticmethod
+    def _part(node: ast.expr, value: Value) -> _Part:
+        inside = list(ast.walk(node))
+        roles = {each.id for each in inside if isinstance(each, ast.Name)}
+        return _Part(value, any(isinstance(each, ast.Call) for each in inside), roles == {"other"})
 
     def _about_facts(self, node: ast.expr) -> Value:
         value = self._build(node)
@@ -86,17 +147,20 @@ class Rule:
             case ast.BoolOp(op, values):
                 parts = list(map(self._build, values))
                 return lambda tables: reduce(OPERATORS[type(op)], (p(tables) for p in parts))
-            case ast.UnaryOp(op, operand) if type(op) in OPERATORS:
+            case ast.UnaryOp(ast.Not(), operand):
                 part = self._build(operand)
-                return lambda tables: OPERATORS[type(op)](1.0 * part(tables))
+                return lambda tables: np.logical_not(part(tables))
+            case ast.UnaryOp(ast.USub(), operand):
+                part = self._build(operand)
+                return lambda tables: -_number(part(tables))
             case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]) if (
                 type(op) in OPERATORS
             ):
                 a, b = self._build(left), self._build(self._level(left, right))
-                return lambda tables: OPERATORS[type(op)](1.0 * a(tables), b(tables))
+                return lambda tables: OPERATORS[type(op)](_number(a(tables)), b(tables))
             case ast.Call(ast.Name("previously"), [operand], []):
                 part = self._about_facts(operand)
-                return lambda tables: np.insert(part(tables), 0, 0, axis=0)[:-1]
+                return lambda tables: _earlier(part(tables), 1)
             case ast.Call(ast.Name(name), [ast.Constant(int() as seconds), operand], []) if (
                 name in WINDOWS
             ):

@@ -11,11 +11,12 @@ from tpet.sim.compiled_view import CompiledTables
 
 NEXT_VEHICLES = 5
 SOON_SECONDS = 40
+SKETCHED = {"lane": ("turn", "queue", "blocked", "vehicles"), "service": ("lane", "gives_way")}
 
 
 class Sketcher:
     def __init__(self) -> None:
-        self._tables = CompiledTables(wanted_by({"lane": ["vehicles"], "service": []}))
+        self._tables = CompiledTables(wanted_by(SKETCHED))
 
     def sketch(self, episode: Episode, *phases: int) -> list[tuple[LaneSketch, ...]]:
         """The phases belong to one deciding signal."""

@@ -14,22 +14,14 @@ EAST_WEST, NORTH_SOUTH = AXES.index("east_west"), AXES.index("north_south")
 def add_up_lanes(senses: Senses, phase: PhaseState, facts: PhaseFacts) -> None:
     queue = vehicles = approaching = rate = total_wait = stalled = incoming = lanes = opened = 0.0
     servable = soon = later = left_behind = saved = longest_queue = longest_wait = 0.0
-    cut_off = cut_off_soon = cut_off_later = 0.0
-    for place in range(phase.first_service, phase.end_service):
+    for place in range(phase.first_going, phase.end_going):
         service = senses.services[place]
         lane, share = senses.lanes[service.lane], service.share
-        shut = lane.green_share - share
-        if shut > 0:
-            cut_off += shut * lane.flowing
-            cut_off_soon += shut * lane.flowing_soon
-            cut_off_later += shut * lane.flowing_later
-        if share == 0:
-            continue
-        if shut < 0:
-            opened -= shut
         lanes += share
-        rate += share * lane.arrival_rate
-        incoming += share * lane.incoming
+        if senses.needs.empty_lanes:
+            opened += max(0.0, share - lane.green_share)
+            rate += share * lane.arrival_rate
+            incoming += share * lane.incoming
         if lane.vehicles == 0:
             continue
         queue += share * lane.queue
@@ -52,14 +44,27 @@ def add_up_lanes(senses: Senses, phase: PhaseState, facts: PhaseFacts) -> None:
     facts.servable, facts.servable_soon, facts.servable_later = servable, soon, later
     facts.left_behind, facts.delay_saved = left_behind, saved
     facts.longest_queue, facts.longest_wait = longest_queue, longest_wait
-    facts.cut_off, facts.cut_off_soon, facts.cut_off_later = cut_off, cut_off_soon, cut_off_later
+    facts.cut_off = facts.cut_off_soon = facts.cut_off_later = 0.0
 
 
-def add_up_movements(
-    guard: Guard, senses: Senses, phase: PhaseState, facts: PhaseFacts, now: int
-) -> None:
+def add_cut_offs(guard: Guard, senses: Senses, signal: SignalState) -> None:
+    """Count the traffic of each green lane against the phases that would shut it."""
+    for place in range(signal.first_lane, signal.end_switched):
+        number = senses.lane_lists[place]
+        lane = senses.lanes[number]
+        if lane.green_share * (lane.flowing + lane.flowing_soon + lane.flowing_later) > 0:
+            for phase in range(signal.first_phase, signal.end_phase):
+                own = guard.phases[phase].first_service + place - signal.first_lane
+                shut = max(0.0, lane.green_share - senses.services[own].share)
+                facts = senses.phase_facts[phase]
+                facts.cut_off += shut * lane.flowing
+                facts.cut_off_soon += shut * lane.flowing_soon
+                facts.cut_off_later += shut * lane.flowing_later
+
+
+def add_up_movements(guard: Guard, senses: Senses, phase: PhaseState, facts: PhaseFacts) -> None:
     pressure = efficient = exit_queue = exit_green = blocked = giving_way = 0.0
-    room, red_since = -1.0, now
+    room = -1.0
     for place in range(phase.first_movement, phase.end_movement):
         movement = senses.movements[place]
         link = guard.links[movement.link]
@@ -70,34 +75,38 @@ def add_up_movements(
         blocked += link.blocked
         if movement.gives_way:
             giving_way += link.queue
-        if room < 0 or 0 <= link.room < room:
-            room = link.room
-        if not link.green and link.changed_at < red_since:
-            red_since = link.changed_at
+        if link.room >= 0:
+            room = link.room if room < 0 else min(room, link.room)
     facts.pressure, facts.efficient_pressure = pressure, efficient
     facts.downstream_queue, facts.blocked, facts.giving_way = exit_queue, blocked, giving_way
-    facts.downstream_green = exit_green / max(1, phase.end_movement - phase.first_movement)
-    facts.room, facts.time_red = max(0.0, room), float(now - red_since)
+    facts.room = max(0.0, room)
+    if senses.needs.everywhere:
+        facts.downstream_green = exit_green / max(1, phase.end_movement - phase.first_movement)
 
 
-def state_phase_predicates(limits: Thresholds, facts: PhaseFacts) -> None:
-    load = facts.pressure / max(1.0, facts.lanes)
-    facts.congestion = 0.0 + (load >= limits.moderate_queue)
-    facts.congestion += 0.0 + (load >= limits.high_queue) + (load >= limits.critical_queue)
+def state_red(guard: Guard, senses: Senses, phase: PhaseState, facts: PhaseFacts, now: int) -> None:
+    limits, red_since = senses.thresholds, now
+    for place in range(phase.first_movement, phase.end_movement):
+        link = guard.links[senses.movements[place].link]
+        red_since = min(red_since, now if link.green else link.changed_at)
+    facts.time_red = float(now - red_since)
     red = facts.time_red if facts.queue >= limits.starvation_demand else 0.0
     facts.starvation_risk = (
         0.0 + (red > limits.starvation_time / 2) + (red > limits.starvation_time)
     )
-    wait = facts.longest_wait
-    facts.queue_urgency = 0.0 + (wait > limits.urgent_wait) + (wait > limits.critical_wait)
 
 
-def state_balance(senses: Senses, phase: PhaseState, junction: JunctionFacts) -> None:
-    """Total the signal's lanes. Any phase will do, since each lists them all."""
+def state_congestion(limits: Thresholds, facts: PhaseFacts) -> None:
+    load = facts.pressure / max(1.0, facts.lanes)
+    facts.congestion = 0.0 + (load >= limits.moderate_queue)
+    facts.congestion += 0.0 + (load >= limits.high_queue) + (load >= limits.critical_queue)
+
+
+def state_balance(senses: Senses, signal: SignalState, junction: JunctionFacts) -> None:
     east_west = north_south = vehicles = 0.0
-    for place in range(phase.first_service, phase.end_service):
-        service = senses.services[place]
-        lane = senses.lanes[service.lane]
+    for place in range(signal.first_lane, signal.end_switched):
+        number = senses.lane_lists[place]
+        lane = senses.lanes[number]
         vehicles += lane.vehicles
         if lane.east_west:
             east_west += lane.queue
@@ -135,18 +144,28 @@ def state_facts(
     guard: Guard, senses: Senses, signal: SignalState, junction: JunctionFacts, now: int
 ) -> None:
     junction.time_green, junction.horizon = float(signal.time_green), float(signal.horizon)
+    needs, limits = senses.needs, senses.thresholds
     skipping = signal.deciding and signal.in_sequence
     following = signal.next_up if skipping else guard.phases[signal.current].following
     for number in range(signal.first_phase, signal.end_phase):
         phase, facts = guard.phases[number], senses.phase_facts[number]
         add_up_lanes(senses, phase, facts)
-        add_up_movements(guard, senses, phase, facts, now)
-        state_phase_predicates(senses.thresholds, facts)
+        if needs.links:
+            add_up_movements(guard, senses, phase, facts)
+        if needs.pressures:
+            state_congestion(limits, facts)
+        if needs.reds:
+            state_red(guard, senses, phase, facts, now)
+        wait = facts.longest_wait
+        facts.queue_urgency = 0.0 + (wait > limits.urgent_wait) + (wait > limits.critical_wait)
         facts.index, facts.axis = float(number - signal.first_phase), phase.axis
         facts.is_current, facts.is_next = number == signal.current, number == following
         facts.time_green = junction.time_green if number == signal.current else 0.0
-    state_balance(senses, guard.phases[signal.first_phase], junction)
-    compare_phases(senses, signal, junction)
+    if needs.crossings:
+        add_cut_offs(guard, senses, signal)
+    if needs.junctions:
+        state_balance(senses, signal, junction)
+        compare_phases(senses, signal, junction)
 
 
 def is_anyone_on(senses: Senses, readings: Sequence[Reading], number: int) -> bool:

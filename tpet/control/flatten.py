@@ -99,6 +99,10 @@ def switched_links(signal: Signal) -> list[int]:
     return [n for n, letters in enumerate(zip(*shown)) if len(set(map(right_of_way, letters))) > 1]
 
 
+def lanes_of(signal: Signal, links: Iterable[int]) -> list[int]:
+    return sorted({lane for link in links for lane in signal.links[link].lanes})
+
+
 def serving_phases(signal: Signal) -> dict[int, list[int]]:
     """Return, for each switched link, the phases that give it the most right of way."""
     found = {}
@@ -222,6 +226,9 @@ class FlatLayout:
         skips = layout.skip_uncalled or bool(signal.ring_phases)
         in_order = skips or layout.keep_order or rounds.prefer_order(max_red)
         first_link, end_link = append_span(guard.links, self._link_states(signal, switched, rounds))
+        lanes = lanes_of(signal, switched)
+        others = sorted({*lanes_of(signal, range(len(signal.links)))} - {*lanes})
+        first_lane, end_lane = append_span(self.senses.lane_lists, lanes + others)
         phases = [
             self._phase_state(signal, number, switched, rounds, in_order)
             for number in range(len(signal.greens))
@@ -246,6 +253,9 @@ class FlatLayout:
             end_stage=end_stage,
             first_timer=first_timer,
             end_timer=end_timer,
+            first_lane=first_lane,
+            end_switched=first_lane + len(lanes),
+            end_lane=end_lane,
             longest_change=change,
             longest_detour=rounds.longest_detour() if signal.ring_phases else 0,
             longest_round=rounds.in_order() if in_order else rounds.oldest_first(),
@@ -346,13 +356,14 @@ class FlatLayout:
         green, first_link = signal.greens[number], len(self.guard.links) - len(signal.links)
         going = [link for link in switched if green.lights[link] in GREEN_LETTERS]
         services = []
-        for lane in sorted({lane for link in switched for lane in signal.links[link].lanes}):
+        for lane in lanes_of(signal, switched):
             served = sum(lane in signal.links[link].lanes for link in going)
             services.append(Service(lane, served / len(self._links_of_lane[lane])))
         movements = [Movement(first_link + link, gives_way(green.lights[link])) for link in going]
         changes = self._changes(signal, number, rounds, in_order)
         axes = {"east_west" if signal.links[link].east_west else "north_south" for link in going}
         first_service, end_service = append_span(self.senses.services, services)
+        first_going, end_going = append_span(self.senses.services, (s for s in services if s.share))
         first_movement, end_movement = append_span(self.senses.movements, movements)
         first_change = append_span(self.guard.changes, changes)[0]
         timers, rings = timers_of(signal.greens, number), signal.ring_phases
@@ -364,6 +375,8 @@ class FlatLayout:
             first_change=first_change,
             first_service=first_service,
             end_service=end_service,
+            first_going=first_going,
+            end_going=end_going,
             first_movement=first_movement,
             end_movement=end_movement,
             axis=AXES.index(axes.pop() if len(axes) == 1 else "none"),

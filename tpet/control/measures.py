@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from tpet.control.layout import Thresholds
 from tpet.control.records import (
-    NONE,
     STOPPED_SPEED,
     Guard,
     LaneState,
     LinkState,
     Reading,
     Senses,
+    SignalState,
 )
 
 RATE_MEMORY = 300.0
@@ -140,34 +140,49 @@ def predict_crossings(
     lane.servable, lane.servable_soon, lane.servable_later = servable, servable_soon, servable_later
     lane.left_behind, lane.delay_saved = left_behind, saved
     lane.flowing, lane.flowing_soon, lane.flowing_later = flowing, flowing_soon, flowing_later
+    lane.is_predicted = True
 
 
 def measure_link(senses: Senses, link: LinkState) -> None:
-    queue = sending = exit_queue = exit_green = backed_up = 0.0
+    queue = exit_queue = 0.0
+    for place in range(link.first_lane, link.end_lane):
+        number = senses.lane_lists[place]
+        queue += senses.lanes[number].queue
+    room, backed_up = -1.0, 0
+    for place in range(link.first_exit, link.end_exit):
+        number = senses.lane_lists[place]
+        lane = senses.lanes[number]
+        exit_queue += lane.queue
+        backed_up += lane.backed_up
+        room = lane.room if place == link.first_exit or lane.room < room else room
+    link.queue, link.room = link.share * queue, room
+    link.blocked = link.backed_up = 0.0
+    exits = link.end_exit - link.first_exit if link.end_exit > link.first_exit else 1
+    if backed_up:
+        link.blocked, link.backed_up = link.queue * backed_up / exits, backed_up / exits
+    if senses.needs.pressures:
+        lanes = link.end_lane - link.first_lane if link.end_lane > link.first_lane else 1
+        link.exit_queue = link.share * exit_queue
+        link.pressure = link.queue - link.exit_queue
+        link.efficient_pressure = link.queue / lanes - link.exit_queue / exits
+
+
+def measure_onward(senses: Senses, link: LinkState) -> None:
+    """Note what a link is about to send to its exits, and how green they are at their far end."""
+    sending = exit_green = 0.0
     for place in range(link.first_lane, link.end_lane):
         number = senses.lane_lists[place]
         lane = senses.lanes[number]
-        queue += lane.queue
         if link.green and lane.servable > 0:
             sending += lane.servable / max(1, lane.end_link - lane.first_link)
-    lanes = link.end_lane - link.first_lane if link.end_lane > link.first_lane else 1
     exits = link.end_exit - link.first_exit if link.end_exit > link.first_exit else 1
     sending = link.share * sending / exits
-    room = -1.0
     for place in range(link.first_exit, link.end_exit):
         number = senses.lane_lists[place]
         lane = senses.lanes[number]
         lane.incoming += sending
-        exit_queue += lane.queue
         exit_green += lane.green_share
-        backed_up += lane.backed_up
-        if room < 0 or lane.room < room:
-            room = lane.room
-    link.queue, link.exit_queue = link.share * queue, link.share * exit_queue
-    link.pressure = link.queue - link.exit_queue
-    link.efficient_pressure = link.queue / lanes - link.exit_queue / exits
-    link.exit_green, link.blocked = exit_green / exits, link.queue * backed_up / exits
-    link.room, link.backed_up = room, backed_up / exits
+    link.exit_green = exit_green / exits
 
 
 def is_still_empty(lane: LaneState) -> bool:
@@ -177,17 +192,44 @@ def is_still_empty(lane: LaneState) -> bool:
     return was_empty and is_alone and lane.first_reading == lane.end_reading
 
 
-def measure(guard: Guard, senses: Senses, readings: Sequence[Reading], now: int) -> None:
+def measure_lanes(guard: Guard, senses: Senses, readings: Sequence[Reading], now: int) -> None:
     fading = guard.timing.interval / (min(now, RATE_MEMORY) + guard.timing.interval)
     for lane in senses.lanes:
+        is_empty = now > 0 and is_still_empty(lane)
+        if is_empty and not senses.needs.empty_lanes:
+            continue
         time_green = measure_lights(guard, senses, lane, now)
         lane.incoming = 0.0
-        if now > 0 and is_still_empty(lane):
+        if is_empty:
             lane.arrival_rate -= fading * lane.arrival_rate
-            continue
-        measure_traffic(guard, senses, readings, lane, fading)
-        measure_ends(senses, readings, lane, time_green)
-        if lane.signal != NONE:
-            predict_crossings(guard, senses, readings, lane)
-    for link in guard.links:
-        measure_link(senses, link)
+        else:
+            measure_traffic(guard, senses, readings, lane, fading)
+            measure_ends(senses, readings, lane, time_green)
+            lane.is_predicted = False
+
+
+def measure_signal(
+    guard: Guard, senses: Senses, readings: Sequence[Reading], signal: SignalState
+) -> None:
+    needs = senses.needs
+    if needs.crossings:
+        end = signal.end_lane if needs.everywhere else signal.end_switched
+        for place in range(signal.first_lane, end):
+            number = senses.lane_lists[place]
+            if not senses.lanes[number].is_predicted:
+                predict_crossings(guard, senses, readings, senses.lanes[number])
+    if needs.links:
+        for number in range(signal.first_link, signal.end_link):
+            link = guard.links[number]
+            if link.watched or needs.everywhere:
+                measure_link(senses, link)
+
+
+def measure(guard: Guard, senses: Senses, readings: Sequence[Reading], now: int) -> None:
+    measure_lanes(guard, senses, readings, now)
+    for signal in guard.signals:
+        if signal.deciding or senses.needs.everywhere:
+            measure_signal(guard, senses, readings, signal)
+    if senses.needs.everywhere:
+        for link in guard.links:
+            measure_onward(senses, link)

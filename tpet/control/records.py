@@ -27,6 +27,9 @@ class SignalState:
     end_stage: Index
     first_timer: Index
     end_timer: Index
+    first_lane: Index  # in `lane_lists`: its approaches
+    end_switched: Index  # after these come the ones that every phase treats alike
+    end_lane: Index
     longest_change: int
     longest_round: int  # the most that serving every waiting link can take
     longest_detour: int  # the same after any one change, if the rest go in order
@@ -56,8 +59,10 @@ class PhaseState:
     entry: int  # the longest change that leads to it
     turn: int  # the longest that a change to it and its minimum green take
     first_change: Index  # one change for each phase of the signal
-    first_service: Index
+    first_service: Index  # one for each switched approach of the signal
     end_service: Index
+    first_going: Index  # the same again, but only those with a share
+    end_going: Index
     first_movement: Index
     end_movement: Index
     axis: int
@@ -114,16 +119,17 @@ class LaneState:
     east_west: bool
     first_reading: Index = 0
     end_reading: Index = 0
+    backed_up: bool = False
+    is_predicted: bool = False  # its crossings follow from its latest measures
+    vehicles: float = 0.0
     green_share: float = 1.0
     queue: float = 0.0
-    vehicles: float = 0.0
     approaching: float = 0.0
     arrival_rate: float = 0.0
     total_wait: float = 0.0
     longest_wait: float = 0.0
     stalled: float = 0.0
     room: float = 0.0
-    backed_up: bool = False
     incoming: float = 0.0
     servable: float = 0.0
     servable_soon: float = 0.0
@@ -217,6 +223,18 @@ class Guard(NamedTuple):
     timers: Sequence[TimerState]
 
 
+class Needs(NamedTuple):
+    """The parts of the work on the facts that are done. The others' facts are out of date."""
+
+    everywhere: bool = True  # also at the signals that are not deciding, and between signals
+    empty_lanes: bool = True  # their lights and their flow
+    crossings: bool = True
+    links: bool = True
+    pressures: bool = True
+    reds: bool = True
+    junctions: bool = True
+
+
 class Senses(NamedTuple):
     thresholds: Thresholds
     detector_range: float
@@ -227,3 +245,4 @@ class Senses(NamedTuple):
     movements: Sequence[Movement]
     phase_facts: Sequence[PhaseFacts]
     junction_facts: Sequence[JunctionFacts]
+    needs: Needs = Needs()

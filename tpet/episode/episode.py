@@ -1,26 +1,34 @@
 """One episode: a simulator stepped from decision to decision."""
 
 import copy
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from typing import Any, Self, cast
 
+import numpy as np
+
 from tpet.audit.auditor import Auditor
-from tpet.episode.controllers import Controller
+from tpet.control.needs import needs_of
+from tpet.control.viewing import Reads
+from tpet.episode.controllers import Controller, PolicyController
 from tpet.episode.measuring import measure
 from tpet.episode.metrics import Metrics
 from tpet.episode.observation import Observation
 from tpet.errors import PolicyError
+from tpet.sim.chain import Call, Chain
 from tpet.sim.jit import working_clock
 from tpet.sim.sensing.simulator import truth_of
-from tpet.sim.simulator import Forkable, Simulator, Stops
+from tpet.sim.simulator import Chainable, Forkable, Simulator, Stops
 
 SAMPLE_SECONDS = 30
 
 
 class Observer:
     """Watches an episode, and unlike a controller sees its truth. Override what you need."""
+
+    reads: Reads | None = None  # the facts that must be kept up to date for it, if not all
 
     def began(self, episode: "Episode") -> None: ...
 
@@ -34,6 +42,16 @@ class Observer:
         """The traffic has moved. To override this makes the built-in engine much slower."""
 
     def ended(self, episode: "Episode") -> None: ...
+
+    def next_needed(self, now: int) -> float:
+        """Return the first second from now whose decision it must be told of."""
+        own = type(self)
+        is_idle = own.deciding is Observer.deciding and own.decided is Observer.decided
+        return math.inf if is_idle else now
+
+    def calls(self, episode: "Episode", scores: Any) -> tuple[list[Call], list[Call]]:
+        """Return compiled forms of `deciding` and `decided`, for decisions it is not told of."""
+        return [], []
 
 
 class Episode:
@@ -82,8 +100,11 @@ class Episode:
                     observer.each_second(self)
             else:
                 self._advance(min(end - now, SAMPLE_SECONDS - now % SAMPLE_SECONDS))
-            if simulator.time % SAMPLE_SECONDS == 0:
-                self._stops.append(simulator.stops())
+            self._sample()
+
+    def _sample(self) -> None:
+        if self.simulator.time % SAMPLE_SECONDS == 0:
+            self._stops.append(self.simulator.stops())
 
     def run(self, controller: Controller, seed: int) -> None:
         for observer in self._observers:
@@ -95,9 +116,60 @@ class Episode:
             observer.ended(self)
 
     def _run_on(self, scores: Any) -> None:
+        controller, can_be_chained = self._controller, False
+        if type(controller) is PolicyController:
+            self.control.narrow(
+                needs_of(controller.policy.reads, *(each.reads for each in self._observers))
+            )
+            can_be_chained = hasattr(type(self.simulator), "calls") and not self._each_second
         self.act(scores)
-        while self.simulator.time < self.end:
-            self.act(self._controller.decide(self.observe(), self.memory))
+        while not self.done:
+            scores = self._run_chained() if can_be_chained else None
+            if scores is not None:
+                self.act(scores)
+            elif not self.done:
+                self.act(controller.decide(self.observe(), self.memory))
+
+    def _run_chained(self) -> Any:
+        """Go through the decisions that need no Python. Return the scores of one left half done."""
+        simulator, interval = cast(Chainable, self.simulator), self.control.layout.interval
+        scorer, auditor, chain, now = self.memory, self._auditor, None, simulator.time
+        until = min([self.end, *(each.next_needed(now) for each in self._observers)])
+        if not scorer.can_be_chained:
+            return None
+        with scorer.sandbox:
+            while True:
+                room = min(until - now, SAMPLE_SECONDS - now % SAMPLE_SECONDS)
+                rounds = int(min(room, auditor.room if auditor else room)) // interval
+                if not rounds:
+                    return None
+                if simulator.make_room(rounds * interval) or not chain:
+                    chain = self._chain(simulator, interval)
+                seconds = interval * chain.repeat(now, interval, rounds)
+                now += seconds
+                simulator.count_time(seconds)
+                if auditor:
+                    auditor.count_time(seconds)
+                if seconds < rounds * interval:
+                    return scorer.decide(self.control, self.readings, now)
+                self._sample()
+
+    def _chain(self, simulator: Chainable, interval: int) -> Chain:
+        """Line up the compiled functions that `observe`, a policy's `decide` and `act` call."""
+        control, scores = self.control, np.empty(len(self.control.legal))
+        reading, self.readings, advancing = simulator.calls(interval)
+        watching = [each.calls(self, scores) for each in self._observers]
+        return Chain(
+            [
+                reading,
+                control.observing(self.readings),
+                *self.memory.calls(control, self.readings, scores),
+                *(call for deciding, _ in watching for call in deciding),
+                control.choosing(scores),
+                *(call for _, decided in watching for call in decided),
+                advancing,
+            ]
+        )
 
     @contextmanager
     def rollout(self, scores: Any, seconds: int) -> Iterator[Self]:

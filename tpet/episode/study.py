@@ -78,7 +78,7 @@ class MovementStudy(Observer):
     """Has the `results` once the episode has ended. It runs no Python in each second."""
 
     def __init__(self, scenario: Scenario) -> None:
-        self._streets = scenario.streets()
+        self._streets, self.reads = scenario.streets(), {}
         self.results: list[MovementResult] = []
 
     def began(self, episode: Episode) -> None:

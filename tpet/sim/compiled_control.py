@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 from tpet.control import facts, guard, measures, timers
 from tpet.control.flatten import FlatLayout
 from tpet.control.layout import Layout
-from tpet.control.records import Guard, Reading, Senses
+from tpet.control.records import Guard, Needs, Reading, Senses
 from tpet.control.view import Wanted
 from tpet.control.viewing import Capacity, needs_detail
 from tpet.control.wiring import wire_up
+from tpet.sim.chain import NOW, Call
 from tpet.sim.jit import as_array, compiled, inline_module
 
 for _module in timers, guard, measures, facts:
@@ -39,11 +40,12 @@ def _restate(state: Guard, senses: Senses, readings: Sequence[Reading], now: int
 
 @compiled
 def _choose(state: Guard, scores: Sequence[float]) -> bool:
+    """Return whether the score of a legal phase was NaN."""
     guard.choose_phases(state, scores)
     unusable = False
     for phase in range(len(scores)):
         unusable |= state.phases[phase].legal and math.isnan(scores[phase])
-    return not unusable
+    return unusable
 
 
 @compiled
@@ -129,6 +131,13 @@ class Control:
     def observe(self, readings: Any, now: int) -> None:
         _observe(self.guard, self.senses, readings, now)
 
+    def observing(self, readings: Any) -> Call:
+        return _observe, self.guard, self.senses, readings, NOW
+
+    def narrow(self, needs: Needs) -> None:
+        """Spare the work on the facts that nobody will read. It cannot be taken up again."""
+        self.senses = self.senses._replace(needs=needs)
+
     def restated(self, readings: Any, now: int, approach_range: float) -> Any:
         """Return a copy of the senses just observed, with the facts of every signal up to date."""
         senses = copied(self.senses, "lanes", "phase_facts", "junction_facts")
@@ -140,7 +149,10 @@ class Control:
     def choose(self, scores: Any) -> bool:
         """Let the guard choose. Return whether there was a number for each phase that it could."""
         scores = np.ascontiguousarray(scores, np.float64)
-        return scores.shape == self.legal.shape and _choose(self.guard, scores)
+        return scores.shape == self.legal.shape and not _choose(self.guard, scores)
+
+    def choosing(self, scores: NDArray[np.float64]) -> Call:
+        return _choose, self.guard, scores
 
     def show_lights(self, now: int) -> None:
         _show_lights(self.guard, now)

@@ -10,6 +10,7 @@ from tpet.control.entities import ROWS
 from tpet.control.records import Guard, Reading, Senses
 from tpet.control.view import GROUPS, Described, Filled, View, Wanted
 from tpet.control.wiring import Wiring
+from tpet.sim.chain import NOW, Call, make_call
 from tpet.sim.compiled_control import Control, as_matrix
 from tpet.sim.jit import as_array, compiled, inline_module, zeros
 
@@ -23,10 +24,15 @@ def _add_junctions(
     wiring: Wiring,
     tables: View,
     readings: Sequence[Reading],
-    now: int,
     first: int,
     end: int,
+    afresh: bool,
+    now: int,
 ) -> None:
+    if afresh:
+        filled = tables.filled[0]
+        filled.indexes = filled.vehicles = filled.lanes = filled.services = 0
+        filled.changes = filled.phases = filled.neighbours = filled.junctions = 0
     view.add_junctions(guard, senses, wiring, tables, readings, now, first, end)
 
 
@@ -40,24 +46,24 @@ class CompiledTables:
         self._filled = zeros(Filled, 1)
         self.counts = self._filled.view(np.int32)
 
-    def describe(self, control: Control, readings: Any, now: int) -> None:
+    def describing(self, control: Control, readings: Any) -> Call:
         """Hold the signals that are deciding, and nothing else. Every call has one layout."""
-        self.counts[:] = 0
         if len(readings) > self._readings:
+            self.counts[:] = 0
             self._make_room(control, len(readings))
-        self._add(control, readings, now, 0, len(control.deciding))
+        return self._adding(control, readings, 0, len(control.deciding), True)
 
     def add(self, control: Control, readings: Any, now: int, signal: int) -> dict[str, Any]:
         """Hold one more deciding signal, of any layout. Return each entity's new rows."""
         self._make_room(control, len(readings))
         before = self.counts.tolist()
-        self._add(control, readings, now, signal, signal + 1)
+        make_call(self._adding(control, readings, signal, signal + 1, False), now)
         spans = map(slice, before, self.counts.tolist())
         return {entity: rows[new] for entity, rows, new in zip(ROWS, self._arrays, spans)}
 
-    def _add(self, control: Control, readings: Any, now: int, first: int, end: int) -> None:
-        guard, senses = control.guard, control.senses
-        _add_junctions(guard, senses, self._wiring, self._view, readings, now, first, end)
+    def _adding(self, control: Control, readings: Any, first: int, end: int, afresh: bool) -> Call:
+        state = control.guard, control.senses, self._wiring, self._view
+        return _add_junctions, *state, readings, first, end, afresh, NOW
 
     def _make_room(self, control: Control, readings: int) -> None:
         self._wiring, capacity = control.wiring(self._wanted)

@@ -38,7 +38,8 @@ _FIELD_TYPES: dict[object, type] = {
     Bits: np.int64,
     bool: np.bool_,
 }
-_dispatchers: list[Any] = []  # an entry point lasts only as long as its dispatcher
+_dispatchers: dict[object, Any] = {}  # an entry point lasts only as long as its dispatcher
+_machine_code: dict[object, tuple[int, Any]] = {}
 _compiling = threading.local()  # the `seconds` that this thread has spent on it
 
 
@@ -86,12 +87,30 @@ def compiled(function: Function) -> Function:
     def call(*arguments: Any) -> Any:
         nonlocal entry_point
         if entry_point is None:
-            began = working_clock()
-            entry_point = _entry_point(function, tuple(map(numba.typeof, arguments)))
-            _compiling.seconds = time.perf_counter() - began
+            entry_point = _load(function, arguments)
         return entry_point(*arguments)
 
+    call.__wrapped__ = function  # type: ignore[attr-defined]
     return cast(Function, call)
+
+
+def machine_code(function: Any, arguments: Sequence[Any]) -> tuple[int, Any]:
+    """Return the address of a compiled function, and the type of its result."""
+    if function not in _machine_code:
+        with global_compiler_lock:
+            if function.__wrapped__ not in _dispatchers:
+                _load(function.__wrapped__, arguments)
+            made, *_ = _dispatchers[function.__wrapped__].overloads.values()
+            address = made.library.get_pointer_to_function(made.fndesc.llvm_func_name)
+        _machine_code[function] = address, made.signature.return_type
+    return _machine_code[function]
+
+
+def _load(function: Callable[..., Any], arguments: Sequence[Any]) -> Any:
+    began = working_clock()
+    entry_point = _entry_point(function, tuple(map(numba.typeof, arguments)))
+    _compiling.seconds = time.perf_counter() - began
+    return entry_point
 
 
 def working_clock() -> float:
@@ -109,7 +128,7 @@ def _entry_point(function: Callable[..., Any], types: tuple[Any, ...]) -> Any:
             with suppress(RuntimeError):  # a full disk, on which it finds no place
                 dispatcher.enable_caching()
             numba.config.CACHE_DIR = usual
-        _dispatchers.append(dispatcher)
+        dispatcher = _dispatchers.setdefault(function, dispatcher)
         with suppress(OSError):
             return dispatcher.compile(types)
         return dispatcher.compile(types)  # it was compiled, and only could not be saved

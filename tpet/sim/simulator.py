@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from tpet.sim.chain import Call
 from tpet.sim.compiled_control import Control
 from tpet.sim.traces import Traces
 
@@ -105,6 +106,19 @@ class Simulator(Protocol):
     def positions(self) -> Positions: ...
 
     def close(self) -> None: ...
+
+
+class Chainable(Simulator, Protocol):
+    """A simulator whose `read` and `advance` are compiled, so that they can be calls."""
+
+    def make_room(self, seconds: int) -> bool:
+        """Prepare to advance so far. Return whether that outdates the last `calls`."""
+
+    def calls(self, seconds: int) -> tuple[Call, NDArray[np.void], Call]:
+        """Return a call that reads, the Readings that it fills, and a call that advances."""
+
+    def count_time(self, seconds: int) -> None:
+        """Take note that its calls have advanced so far."""
 
 
 class Forkable(Simulator, Protocol):

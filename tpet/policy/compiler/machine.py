@@ -2,7 +2,8 @@
 
 import ctypes
 
-from tpet.control.entities import COLUMNS, MEMORY_SIZE, SPAN_BITS
+from tpet.control.entities import COLUMNS, MEMORY_SIZE, ROWS, SPAN_BITS
+from tpet.policy.sandbox import wire
 
 MAX_CONSTANTS = 2000
 MAX_DEPTH = 100  # far short of Python's own limit
@@ -13,12 +14,12 @@ class State(ctypes.Structure):
     _fields_ = (
         ("gave_up", ctypes.c_int64),
         ("steps_left", ctypes.c_int64),  # in this call of the policy
-        ("steps_per_call", ctypes.c_int64),
-        ("steps_in_hand", ctypes.c_int64),  # for the whole request
         ("arena", ctypes.c_void_p),  # where lists live, until the call ends
         ("arena_used", ctypes.c_int64),
         ("junction", ctypes.c_int64),  # the row of the one that is deciding
         ("memory", ctypes.c_void_p),  # and its memory
+        ("score", ctypes.c_void_p),  # the policy's two functions
+        ("remember", ctypes.c_void_p),
         ("constants", ctypes.c_double * MAX_CONSTANTS),
     )
 
@@ -82,10 +83,14 @@ METADATA = """
 UNCHANGING, LIKELY = "!invariant.load !5", "!prof !6"
 
 
-def _junction_column(name: str) -> str:
+def _word(name: str, place: int) -> str:
     return f"""
-  %{name}.place = getelementptr i64, ptr %message, i64 {COLUMNS["junction", name]}
-  %{name}.start = load i64, ptr %{name}.place
+  %{name}.place = getelementptr i64, ptr %message, i64 {place}
+  %{name} = load i64, ptr %{name}.place"""
+
+
+def _junction_column(name: str) -> str:
+    return f"""{_word(f"{name}.start", COLUMNS["junction", name])}
   %{name}.index = add i64 %{name}.start, %row
   %{name}.at = getelementptr double, ptr %message, i64 %{name}.index
   %{name}.value = load double, ptr %{name}.at
@@ -93,18 +98,16 @@ def _junction_column(name: str) -> str:
 
 
 # For each deciding signal, it calls `remember` if there is one, then `score` for each phase.
+# It writes a status, the scores and the memories.
 DRIVER = f"""
-define internal i1 @next_call(ptr %state) {{
+define internal i1 @settle(ptr %state, i64 %each, ptr %hand.at) {{
   %left.at = {field("steps_left")}
-  %each.at = {field("steps_per_call")}
-  %hand.at = {field("steps_in_hand")}
   %used.at = {field("arena_used")}
   %gave_up = load i64, ptr %state
   %going = icmp eq i64 %gave_up, 0
   br i1 %going, label %settle, label %stop
 settle:
   %left = load i64, ptr %left.at
-  %each = load i64, ptr %each.at
   %hand = load i64, ptr %hand.at
   %spent = sub i64 %each, %left
   %rest = sub i64 %hand, %spent
@@ -116,9 +119,27 @@ settle:
 stop:
   ret i1 false
 }}
-define i1 @drive(ptr %state, ptr %message, i64 %junctions, ptr %score, ptr %remember,
-                 ptr %memories, ptr %scores) {{
-start:
+define void @drive(ptr %state, ptr %message, ptr %answer, i64 %each, i64 %steps) {{
+start:{_word("junctions", wire.COUNTS + list(ROWS).index("junction"))}
+  {_word("asked", wire.SCORES)}
+  {_word("memory.start", wire.MEMORY_PLACE)}
+  {_word("memory.length", wire.MEMORY_LENGTH)}
+  %hand.at = alloca i64
+  %left.at = {field("steps_left")}
+  %used.at = {field("arena_used")}
+  %score.at = {field("score")}
+  %remember.at = {field("remember")}
+  %score = load ptr, ptr %score.at
+  %remember = load ptr, ptr %remember.at
+  store i64 0, ptr %state
+  store i64 0, ptr %used.at
+  store i64 %each, ptr %left.at
+  store i64 %steps, ptr %hand.at
+  %scores = getelementptr double, ptr %answer, i64 1
+  %memories = getelementptr double, ptr %scores, i64 %asked
+  %before = getelementptr double, ptr %message, i64 %memory.start
+  %bytes = shl i64 %memory.length, 3
+  call void @llvm.memcpy.p0.p0.i64(ptr %memories, ptr %before, i64 %bytes, i1 false)
   br label %junction
 junction:
   %row = phi i64 [0, %start], [%next_row, %phase]
@@ -139,7 +160,7 @@ open:{_junction_column("phases")}{_junction_column("signal")}
   br i1 %remembers, label %update, label %phase
 update:
   call double %remember(ptr %state, ptr %message, i64 0, i64 %row)
-  %updated = call i1 @next_call(ptr %state)
+  %updated = call i1 @settle(ptr %state, i64 %each, ptr %hand.at)
   br i1 %updated, label %phase, label %stop
 phase:
   %number = phi i64 [%first, %open], [%first, %update], [%next_number, %ask]
@@ -152,11 +173,22 @@ ask:
   store double %value, ptr %value.at
   %next_number = add i64 %number, 1
   %next_place = add i64 %place, 1
-  %scored = call i1 @next_call(ptr %state)
+  %scored = call i1 @settle(ptr %state, i64 %each, ptr %hand.at)
   br i1 %scored, label %phase, label %stop
 done:
-  ret i1 true
+  %rest = load i64, ptr %hand.at
+  %taken = sub i64 %steps, %rest
+  %status = sitofp i64 %taken to double
+  store double %status, ptr %answer
+  ret void
 stop:
-  ret i1 false
+  %left = load i64, ptr %left.at
+  %hand = load i64, ptr %hand.at
+  %either = or i64 %left, %hand
+  %is_spent = icmp slt i64 %either, 0
+  %why = select i1 %is_spent, double {wire.OUT_OF_STEPS}, double {wire.GAVE_UP}
+  store double %why, ptr %answer
+  ret void
 }}
+declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
 """

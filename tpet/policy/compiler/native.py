@@ -3,7 +3,6 @@
 import ctypes
 import mmap
 from collections.abc import Hashable
-from enum import Enum
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -18,22 +17,13 @@ from tpet.policy.compiler.scopes import Function
 KEPT_UNITS = 48
 PHASE, JUNCTION = Record("phase"), Record("junction")
 _ADDRESS = ctypes.c_void_p
-_DRIVE = ctypes.PYFUNCTYPE(ctypes.c_bool, _ADDRESS, _ADDRESS, ctypes.c_int64, *[_ADDRESS] * 4)
+_DRIVE = ctypes.PYFUNCTYPE(None, *[_ADDRESS] * 3, ctypes.c_int64, ctypes.c_int64)
 
 
 class Unit(NamedTuple):
     address: int
     result: ValueKind | None
     alive: list[Any]  # its engine, and the units that it calls
-
-
-class Compiled(NamedTuple):
-    score: Unit
-    remember: Unit | None
-
-
-class Ending(Enum):
-    DONE, GAVE_UP, OUT_OF_STEPS = range(3)
 
 
 def _machine_code(text: str, symbol: str, optimise: bool) -> tuple[int, Any]:
@@ -61,23 +51,27 @@ _CPU, _FEATURES = llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten
 
 
 class Machine:
-    """Make it before the process is confined, while LLVM can still read about the processor."""
+    """Make it before the process is confined, while LLVM can still read about the processor.
+
+    `run` scores a message with the policy last loaded. It takes the addresses of the message and
+    of its answer, the steps that one call may take, and the steps that all of them may.
+    """
 
     def __init__(self) -> None:
         self._arena = mmap.mmap(-1, machine.ARENA_BYTES, access=mmap.ACCESS_COPY)
         self._state = machine.State(arena=address_of(self._arena))
-        address, self._driver = _machine_code(machine.DRIVER, "drive", optimise=False)
-        self._drive = partial(_DRIVE(address), ctypes.addressof(self._state))
+        address, self._driver = _machine_code(machine.DRIVER, "drive", optimise=True)
+        self.run = partial(_DRIVE(address), ctypes.addressof(self._state))
         self._units: dict[Hashable, Unit] = {}  # the last used is last
         self.compilations = 0
 
-    def load(self, module: Module, remembers: bool) -> Compiled:
-        """Return a policy's code, and make its constants the ones that are read from now on."""
-        self._state.constants[: len(module.numbers)] = module.numbers
-        return Compiled(
-            score=self._entry(module, "score", (PHASE, JUNCTION)),
-            remember=self._entry(module, "remember", (JUNCTION,)) if remembers else None,
-        )
+    def load(self, module: Module, remembers: bool) -> None:
+        state = self._state
+        score = self._entry(module, "score", (PHASE, JUNCTION))
+        remember = self._entry(module, "remember", (JUNCTION,)) if remembers else None
+        self._running = score, remember  # which keeps their code alive
+        state.score, state.remember = score.address, remember and remember.address
+        state.constants[: len(module.numbers)] = module.numbers
 
     def _entry(self, module: Module, name: str, kinds: tuple[ValueKind, ...]) -> Unit:
         called: list[Unit] = []
@@ -112,28 +106,6 @@ class Machine:
         if len(self._units) > KEPT_UNITS:
             del self._units[next(iter(self._units))]
         return unit
-
-    def run(
-        self,
-        code: Compiled,
-        *,
-        message: int,
-        junctions: int,
-        memories: int,
-        scores: int,
-        steps_per_call: int,
-        steps: int,
-    ) -> tuple[Ending, int]:
-        """Score a message, given addresses. Return how that went, and the steps that it took."""
-        state = self._state
-        state.gave_up = state.arena_used = 0
-        state.steps_left = state.steps_per_call = steps_per_call
-        state.steps_in_hand = steps
-        remember = code.remember and code.remember.address
-        if self._drive(message, junctions, code.score.address, remember, memories, scores):
-            return Ending.DONE, steps - state.steps_in_hand
-        is_spent = state.steps_left < 0 or state.steps_in_hand < 0
-        return Ending.OUT_OF_STEPS if is_spent else Ending.GAVE_UP, steps - state.steps_in_hand
 
 
 def address_of(buffer: Any) -> int:

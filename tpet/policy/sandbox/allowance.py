@@ -40,7 +40,7 @@ STALLED = "its process stopped answering."
 
 
 class Allowance:
-    """What one policy has left. The asking thread sets the public attributes."""
+    """What one policy has left. The public attributes follow what is asked of it."""
 
     def __init__(self) -> None:
         self.earned = 0.0  # seconds, in all

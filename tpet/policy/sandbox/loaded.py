@@ -1,4 +1,4 @@
-"""One policy inside the child, which scores a view as machine code or as plain Python."""
+"""One policy inside the child, which it compiles, or else runs as plain Python."""
 
 import ast
 from array import array
@@ -9,12 +9,8 @@ from typing import Any
 from tpet.control.entities import COLUMNS, MEMORY_SIZE, ROWS
 from tpet.control.scoring import FILE_NAME, OwnFact, Scorer, policy_globals
 from tpet.policy.compiler.module import Module
-from tpet.policy.compiler.native import Compiled, Ending, Machine
+from tpet.policy.compiler.native import Machine
 from tpet.policy.sandbox import wire
-from tpet.policy.sandbox.allowance import STEPS_PER_CALL, TRIAL_MEAN_STEPS, TRIAL_STEPS_PER_CALL
-
-JUNCTIONS = wire.COUNTS + list(ROWS).index("junction")
-STATUSES = {Ending.GAVE_UP: wire.GAVE_UP, Ending.OUT_OF_STEPS: wire.OUT_OF_STEPS}
 
 
 class LoadedPolicy:
@@ -25,7 +21,6 @@ class LoadedPolicy:
         self._own_facts = [OwnFact(*each) for each in own_facts]
         self._tree, self._names = ast.parse(source, FILE_NAME), policy_globals(builtins)
         exec(compile(self._tree, FILE_NAME, "exec"), self._names)
-        self._code: Compiled
 
     @cached_property
     def _scorer(self) -> Scorer:
@@ -36,24 +31,7 @@ class LoadedPolicy:
         return Module(self._source, self._tree, self._names, self._own_facts)
 
     def compile(self, machine: Machine) -> None:
-        self._code = machine.load(self._module, remembers="memory" in self._reads["junction"])
-
-    def run(self, machine: Machine, address: int, whole: Any, floats: Any, on_trial: bool) -> bytes:
-        scores, junctions = whole[wire.SCORES], whole[JUNCTIONS]
-        answer = array("d", bytes(8 + 8 * scores))
-        answer.frombytes(_memories(whole, floats).cast("B"))
-        start = answer.buffer_info()[0] + 8
-        outcome, steps = machine.run(
-            self._code,
-            message=address,
-            junctions=junctions,
-            memories=start + 8 * scores,
-            scores=start,
-            steps_per_call=TRIAL_STEPS_PER_CALL if on_trial else STEPS_PER_CALL,
-            steps=TRIAL_MEAN_STEPS * scores if on_trial else STEPS_PER_CALL * (scores + junctions),
-        )
-        answer[0] = STATUSES.get(outcome, steps)
-        return answer.tobytes()
+        machine.load(self._module, remembers="memory" in self._reads["junction"])
 
     def interpret(self, whole: Any, floats: Any) -> bytes:
         answer, memories = array("d", [0.0]), _memories(whole, floats).tolist()

@@ -15,6 +15,7 @@ from tpet.policy.sandbox import allowance, wire
 from tpet.policy.sandbox.allowance import Allowance
 from tpet.policy.sandbox.confinement import system_call_filter
 from tpet.policy.sandbox.cores import bring_alongside
+from tpet.policy.sandbox.line import Line
 from tpet.policy.sandbox.process import Child
 from tpet.policy.sandbox.usage import Usage
 
@@ -35,13 +36,26 @@ class Sandbox:
         self.policy: Policy | None = None  # the one that is loaded
         self.is_compiled = self._is_worn = False
         self.obstacle = ""  # why it is not compiled
-        self.steps = self.retries = 0  # of its compiled code, and the times that this gave up
+        self.retries = 0  # the times that its compiled code gave up
+        self.line = Line()
+        self.line.seconds_per_score = allowance.STEPS_PER_CALL * allowance.SECONDS_PER_STEP
         _sandboxes.add(self)
+
+    def __enter__(self) -> None:
+        """Lend the `line` to compiled code. Finish what that leaves undone before leaving."""
+        assert self._child is not None and self.is_compiled
+        self._child.allowance.waiting = True
+
+    def __exit__(self, error: object, *_: object) -> None:
+        if error:
+            self.close()
+        elif self._child is not None:
+            self._child.allowance.waiting = False
 
     def _start(self) -> Child:
         self.close()
-        child = Child()
-        child.allowance.earned += allowance.SECONDS_TO_COMPILE
+        child = Child(self.line)
+        self.line.earned += allowance.SECONDS_TO_COMPILE
         self._end_child = weakref.finalize(self, child.process.close)
         try:
             self.filtered = child.ask(wire.CONFINE, system_call_filter(), 1) == b"\1"
@@ -57,7 +71,7 @@ class Sandbox:
             self._child = self._start()
         bring_alongside(self._child.process.pid)
         self.policy, self.obstacle, self._is_worn = policy, "", False
-        self.steps = self.retries = 0
+        self.line.steps = self.retries = 0
         loaded = [policy.source, policy.reads, policy.own_facts, sorted(allowed.BUILTINS)]
         self._ask(wire.LOAD, json.dumps(loaded).encode(), size=0)
         if compiling:
@@ -82,8 +96,8 @@ class Sandbox:
             if status == wire.OUT_OF_STEPS:
                 spent = allowance.TOO_MANY_ON_TRIAL if on_trial else allowance.TOO_MANY_STEPS
                 raise PolicyError(spent)
-            if 0 <= status < 1e18:
-                self.steps += int(status)
+            if 0 <= status < wire.MOST_STEPS:
+                self.line.steps += status
             else:
                 answer = self._retry(view, scores, size, on_trial)
         else:
@@ -136,7 +150,8 @@ class Sandbox:
 
     def _ask(self, kind: int, body: bytes, size: int | None = None, earns: float = 0.0) -> bytes:
         assert self._child is not None, "load a policy first"
-        self._child.allowance.earned += earns
+        if not self.line.sent:  # or else it has been earned already
+            self.line.earned += earns
         try:
             return self._child.ask(kind, body, size)
         except BaseException:

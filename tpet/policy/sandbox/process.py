@@ -12,6 +12,7 @@ from typing import Any
 
 from tpet.errors import PolicyError, TpetError
 from tpet.policy.sandbox.allowance import CHECK_SECONDS, Allowance
+from tpet.policy.sandbox.line import Line
 from tpet.policy.sandbox.usage import usage_of
 from tpet.policy.sandbox.wire import DONE, FAILED, HEADER, MAX_REASON_BYTES, MAX_TEXT_BYTES, message
 from tpet.processes import OwnedProcess
@@ -39,11 +40,13 @@ def _launch() -> OwnedProcess:
 class Child:
     """One process, and the thread that started it and holds it to its allowance."""
 
-    def __init__(self) -> None:
+    def __init__(self, line: Line) -> None:
+        self._line, line.earned, line.sent, line.received = line, 0.0, 0, 0
         self.allowance, self._ended_because, self._judging = Allowance(), "", threading.Lock()
         started: Future[Any] = Future()
         threading.Thread(target=self._watch, args=(started,), daemon=True).start()
         self.process = started.result()
+        line.requests, line.replies = self.process.stdin.fileno(), self.process.stdout.fileno()
 
     def _watch(self, started: Future[Any]) -> None:
         # Linux ends the child when the thread that started it ends, so this one does both jobs.
@@ -56,7 +59,7 @@ class Child:
         while process.poll() is None:
             time.sleep(CHECK_SECONDS)
             with self._judging:
-                usage = usage_of(process.pid)
+                usage, self.allowance.earned = usage_of(process.pid), self._line.earned
                 if usage and (cause := self.allowance.overdrawn(usage)):
                     self._ended_because = cause
                     process.kill()
@@ -65,22 +68,28 @@ class Child:
     def renew(self) -> bool:
         """Give the next policy its own allowance. Return whether the process can still serve."""
         with self._judging:
-            self.allowance = Allowance()
+            self.allowance, self._line.earned = Allowance(), 0.0
             return not self._ended_because and self.process.poll() is None
 
     def ask(self, kind: int, body: bytes, size: int | None) -> bytes:
         """Return an answer of exactly `size` bytes, or some text. Nothing in it is trusted."""
         requests, replies = self.process.stdin, self.process.stdout
+        sent, early = self._line.take_unfinished()
+
+        def read(start: int, count: int) -> bytes:
+            part = early[start : start + count]
+            return part + bytes(replies.read(count - len(part)))
+
         self.allowance.waiting = True
         try:
-            requests.write(message(kind, body))
+            requests.write(message(kind, body)[sent:])
             requests.flush()
-            outcome, length = HEADER.unpack(replies.read(HEADER.size).ljust(HEADER.size))
+            outcome, length = HEADER.unpack(read(0, HEADER.size).ljust(HEADER.size))
             if outcome == FAILED and length <= MAX_REASON_BYTES:
-                raise PolicyError(replies.read(length).decode(errors="replace"))
+                raise PolicyError(read(HEADER.size, length).decode(errors="replace"))
             fits = length <= MAX_TEXT_BYTES if size is None else length == size
-            if outcome == DONE and fits and len(answer := replies.read(length)) == length:
-                return bytes(answer)
+            if outcome == DONE and fits and len(answer := read(HEADER.size, length)) == length:
+                return answer
         except OSError:
             pass
         finally:

@@ -9,7 +9,8 @@ import struct
 
 from tpet.control.entities import COLUMNS, ROWS
 
-HEADER = struct.Struct("<BI")  # kind, length
+HEADER = struct.Struct("=QQ")
+KIND, LENGTH, BODY = range(3)  # places in a message, by words of 8 bytes. A length is in bytes.
 CONFINE, LOAD, COMPILE, RUN, RUN_ON_TRIAL, INTERPRET, EXPLAIN, DONE, FAILED = range(9)
 MAX_REASON_BYTES = 1000
 MAX_TEXT_BYTES = 4 << 20
@@ -20,6 +21,7 @@ SCORES, MEMORY_PLACE, MEMORY_LENGTH, EXPLAINED, FIRST_FLOAT = (
 )
 STATUS = struct.Struct("d")
 GAVE_UP, OUT_OF_STEPS = -1.0, -2.0  # any other status is the steps that were taken
+MOST_STEPS = 1e18
 
 
 def message(kind: int, body: bytes = b"") -> bytes:

@@ -14,6 +14,7 @@ from tpet.sim.builtin import queries, step
 from tpet.sim.builtin.roads import Roads
 from tpet.sim.builtin.schedule import Paths, Schedule, build_kinds, build_schedule
 from tpet.sim.builtin.state import DEAD_END, Outcome, Tally, Vehicle, Work, World
+from tpet.sim.chain import Call
 from tpet.sim.compiled_control import Control, copy_records
 from tpet.sim.jit import as_array, dtype_of, zeros
 from tpet.sim.journal import UNSEEN, JournalEntry
@@ -84,7 +85,7 @@ class BuiltinSimulator:
             noted=as_array(int, []),
         )
         self._readings = zeros(Reading, 1)
-        self._roomy_until = 0
+        self._roomy_until, self._chained = 0, None
         self._journal_seconds = self._journal_full_at = NONE
 
     def _due_before(self, time: int) -> int:
@@ -117,13 +118,25 @@ class BuiltinSimulator:
             halts[:used] = self.world.halts[:used]
             self.world = self.world._replace(halts=halts)
 
-    def advance(self, seconds: int) -> None:
+    def make_room(self, seconds: int) -> bool:
         assert self.time + seconds <= self._journal_full_at  # the kernel checks no bounds
         if self.time + seconds > self._roomy_until:
             self._make_room(self.time + max(seconds, 150))
         if len(self.world.halts):
             self._make_room_for_halts(seconds)
+        return self.world is not self._chained
+
+    def advance(self, seconds: int) -> None:
+        self.make_room(seconds)
         step.advance(self.world, self.control.guard, seconds)
+        self.time += seconds
+
+    def calls(self, seconds: int) -> tuple[Call, Any, Call]:
+        self._chained = world = self.world
+        reading = queries.read_lanes, world, self.control.senses.lanes, self._readings
+        return reading, self._readings, (step.advance, world, self.control.guard, seconds)
+
+    def count_time(self, seconds: int) -> None:
         self.time += seconds
 
     def advance_and_sight(self) -> Any:
