@@ -57,10 +57,14 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path}: not UTF-8 text. Save it as UTF-8.") from None
 
 
+def first_of_each_key(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Of two keys with one name, CityFlow takes the first."""
+    return dict(reversed(pairs))
+
+
 def parse_json(content: bytes, origin: object) -> Any:
     try:
-        # Of two keys with one name, CityFlow takes the first.
-        return json.loads(content, object_pairs_hook=lambda pairs: dict(reversed(pairs)))
+        return json.loads(content, object_pairs_hook=first_of_each_key)
     except json.JSONDecodeError as error:
         if error.doc.lstrip().startswith("<"):
             raise InputError(f"{origin}: XML or a web page, where JSON is needed.") from None

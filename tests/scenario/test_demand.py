@@ -1,11 +1,19 @@
+import json
 import random
+import re
 
 import pytest
 from support.networks import flow, link, load, node, road, star, tee
+from support.random_grids import awkward_scenario
 
 from tpet.episode.baselines import controller_named
 from tpet.episode.evaluator import Evaluator, Traffic, play
+from tpet.errors import InputError
+from tpet.files import parse_json, validate
+from tpet.scenario.cityflow import flow_file
 from tpet.scenario.cityflow.demand import emission_steps
+from tpet.scenario.cityflow.routing import ARRIVED, STRANDED, Router
+from tpet.scenario.cityflow.schema import FlowEntry
 from tpet.scenario.generator import GridSpec, generate_roadnet
 from tpet.scenario.settings import Rules
 
@@ -128,3 +136,49 @@ def test_a_sample_may_be_empty():
     scenario = load(tee()[0], [flow(ROUTE, 1, 0, 0)], duration=20)
     empty = next(n for n in range(1000) if not len(scenario.demand.sample(n).trips))
     assert metrics_of(scenario, empty).vehicles == 0
+
+
+def test_routes_that_are_followed_together_go_as_each_does_alone():
+    endings = set()
+    for scenario in map(awkward_scenario, range(12)):
+        router, routes = Router(scenario.network), scenario.demand.routes
+        lanes, links, lengths, stuck = [], [], [], [False] * len(routes)
+        for number, route in enumerate(routes):
+            for lane in router.first_lanes(route) if route else ():
+                steps = [(None, lane)]
+                for place in range(1, len(route)):
+                    if not (step := router.step(steps[-1][1], *route[place : place + 2])):
+                        break
+                    steps.append(step)
+                lanes += [end for _, end in steps]
+                links += [link for link, _ in steps[1:]]
+                links.append(ARRIVED if len(steps) == len(route) else STRANDED)
+                lengths.append(len(steps))
+                stuck[number] |= links[-1] == STRANDED
+        assert [each.tolist() for each in router.paths(routes)[1:]] == [lengths, lanes, links]
+        assert router.can_strand(routes).tolist() == stuck
+        endings.update(stuck)
+    assert endings == {True, False}
+
+
+def test_a_flow_file_reads_in_batches_as_it_would_whole(monkeypatch):
+    def outcome(read):
+        try:
+            return list(read())
+        except InputError as error:
+            return "not JSON" if "JSON" in str(error) else str(error)
+
+    monkeypatch.setattr(flow_file, "BATCH", 2)
+    chance, flows = random.Random(0), [flow(ROUTE, interval=n) for n in range(1, 6)]
+    texts = ["", "[]", " [ ]\n", "[] x", "[,]", "5", "{}", json.dumps(flows)[:-1] + ",]"]
+    texts += [json.dumps(flows, indent=1), json.dumps([*flows, flow(ROUTE, interval=0)])]
+    for _ in range(40):
+        text = json.dumps(flows)
+        place = chance.choice([0, len(text), *(m.start() + 1 for m in re.finditer("}, {", text))])
+        texts.append(
+            text[:place] + chance.choice(["", " ", "\t", "\f", ",", "]"]) + text[place + 1 :]
+        )
+    for content in (t.encode(chance.choice(["utf-8", "utf-8-sig", "utf-16"])) for t in texts):
+        whole = outcome(lambda c=content: validate(list[FlowEntry], parse_json(c, "f"), "f"))
+        found = outcome(lambda c=content: flow_file.FlowFile(c, "f"))
+        assert found == whole

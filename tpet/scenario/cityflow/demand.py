@@ -1,6 +1,7 @@
 """The trips that a flow file emits, and samples of them."""
 
 from array import array
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import chain
@@ -78,15 +79,15 @@ class Demand:
         self, network: Network, count: int
     ) -> tuple[list[tuple[str, ...]], list[str]]:
         """Name those of the first valid trips. The format has no types, so kinds are numbered."""
-        trips, road_id = (
-            self.trips[self.is_valid()][:count],
-            [r.id for r in network.roads].__getitem__,
-        )
-        routes = [tuple(map(road_id, route)) for route in self.routes]
+        trips, road_id = self.trips[self.is_valid()][:count], [r.id for r in network.roads]
+
+        @cache
+        def roads_of(route: int) -> tuple[str, ...]:
+            return tuple(map(road_id.__getitem__, self.routes[route]))
+
         types = [f"type_{number}" for number in range(len(self.kinds))]
-        return [routes[n] for n in trips["route"].tolist()], [
-            types[n] for n in trips["kind"].tolist()
-        ]
+        routes = list(map(roads_of, trips["route"].tolist()))
+        return routes, [types[number] for number in trips["kind"].tolist()]
 
     def sample(self, number: int) -> "Demand":
         """Return the same trips with departures shifted, and a few dropped or doubled."""
@@ -114,17 +115,25 @@ def emission_steps(interval: float, last: int) -> list[int]:
     return steps
 
 
-def _routes(flows: list[FlowEntry], network: Network, origin: object) -> tuple[list[Route], Any]:
-    """Return the distinct routes, and the number of each entry's."""
-    road_number = {road.id: n for n, road in enumerate(network.roads)}.__getitem__
-    known: dict[Route, int] = {}
-    numbers = []
-    for entry, flow in enumerate(flows):
-        try:
-            numbers.append(known.setdefault(tuple(map(road_number, flow["route"])), len(known)))
-        except KeyError as error:
-            raise InputError(f"{origin}: [{entry}].route: unknown road {error}.") from None
-    return Router(network).complete(list(known)), np.array(numbers, np.int64)
+class Entries:
+    """A flow file in columns, with each route and each kind of vehicle held once."""
+
+    def __init__(self, flows: Iterable[FlowEntry], network: Network, origin: object) -> None:
+        road_number = {road.id: n for n, road in enumerate(network.roads)}.__getitem__
+        kind_of = itemgetter(*VEHICLE_KEYS)
+        self.routes: dict[Route, int] = {}
+        self.kinds: dict[tuple[float, ...], int] = {}
+        numbers, times = array("q"), array("d")
+        for entry, flow in enumerate(flows):
+            try:
+                route = tuple(map(road_number, flow["route"]))
+            except KeyError as error:
+                raise InputError(f"{origin}: [{entry}].route: unknown road {error}.") from None
+            numbers.append(self.routes.setdefault(route, len(self.routes)))
+            numbers.append(self.kinds.setdefault(kind_of(flow["vehicle"]), len(self.kinds)))
+            times.extend((flow["interval"], flow.get("startTime", 0), flow.get("endTime", -1)))
+        self.route, self.kind = np.reshape(numbers, (-1, 2)).T
+        self.interval, self.start, self.end = np.reshape(times, (-1, 3)).T
 
 
 def _refuse_first(wrong: NDArray[np.bool_], origin: object, cause: str) -> None:
@@ -133,12 +142,10 @@ def _refuse_first(wrong: NDArray[np.bool_], origin: object, cause: str) -> None:
 
 
 def _emissions(
-    flows: list[FlowEntry], route_lengths: Any, duration: int, origin: object
+    flows: Entries, route_lengths: Any, duration: int, origin: object
 ) -> tuple[Any, list[list[int]], int]:
     """Return each entry's first step, its steps counted from there, and the late trips."""
-    interval = np.array([flow["interval"] for flow in flows], np.float64)
-    start = np.array([flow.get("startTime", 0) for flow in flows], np.float64)
-    end = np.array([flow.get("endTime", -1) for flow in flows], np.float64)
+    interval, start, end = flows.interval, flows.start, flows.end
     endless, valid, first = end == -1, route_lengths > 0, np.maximum(0, np.ceil(start))
     backwards = ~endless & (end < np.maximum(0, start))
     _refuse_first(backwards, origin, ".endTime: it is negative, or before its startTime")
@@ -159,20 +166,19 @@ def _emissions(
 
 
 def build_demand(
-    flows: list[FlowEntry], network: Network, *, seed: int, duration: int, origin: object
+    flows: Iterable[FlowEntry], network: Network, *, seed: int, duration: int, origin: object
 ) -> Demand:
-    routes, route_numbers = _routes(flows, network, origin)
-    lengths = np.array([len(route) for route in routes], np.int64)[route_numbers]
-    first, steps, late = _emissions(flows, lengths, duration, origin)
-    kinds: dict[tuple[float, ...], int] = {}
-    values = map(itemgetter(*VEHICLE_KEYS), map(itemgetter("vehicle"), flows))
-    kind_numbers = np.array([kinds.setdefault(each, len(kinds)) for each in values], np.int64)
+    columns = Entries(flows, network, origin)
+    routes = Router(network).complete(list(columns.routes))
+    lengths = np.array([len(route) for route in routes], np.int64)[columns.route]
+    first, steps, late = _emissions(columns, lengths, duration, origin)
     counts = np.array([len(each) for each in steps], np.int64)
-    entries = np.repeat(np.arange(len(flows)), counts)
+    entries = np.repeat(np.arange(len(counts)), counts)
     trips = np.zeros(len(entries), TRIP)
     trips["depart"] = first[entries] + np.fromiter(chain.from_iterable(steps), np.int64)
     trips["serial"] = np.arange(len(entries)) - (counts.cumsum() - counts)[entries]
-    trips["entry"], trips["route"] = entries, route_numbers[entries]
-    trips["kind"] = kind_numbers[entries]
+    trips["entry"], trips["route"] = entries, columns.route[entries]
+    trips["kind"] = columns.kind[entries]
     order = np.argsort(trips["depart"], kind="stable")
-    return Demand(trips[order], routes, list(map(VehicleKind._make, kinds)), seed, duration, late)
+    kinds = list(map(VehicleKind._make, columns.kinds))
+    return Demand(trips[order], routes, kinds, seed, duration, late)

@@ -4,19 +4,26 @@ import heapq
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache, cached_property, reduce
-from itertools import pairwise
+from itertools import chain, pairwise
 from operator import add
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from tpet.scenario.cityflow.network import Network
 
 Route = tuple[int, ...]  # roads
+ARRIVED, STRANDED = -2, -1  # in place of a lane link, after a path's last lane
+NO_ROAD = -1
 
 
-class Path(NamedTuple):
-    lanes: list[int]
-    lane_links: list[int]  # between the lanes
-    stranded: bool  # no link leads on from the last lane
+class LanePaths(NamedTuple):
+    """A path for each route and each lane on which it can start, all laid end to end."""
+
+    choices: Any  # how many paths each route has
+    lengths: Any  # how many lanes each path has
+    lanes: Any
+    links: Any  # the lane link after each of those lanes
 
 
 class _Reached(float):
@@ -50,7 +57,7 @@ class Router:
             reduce(add, (network.lanes[lane].length for lane in road.lanes)) / len(road.lanes)
             for road in network.roads
         ]
-        self._onward = cache(self._nearest_link)
+        self.step = cache(self._nearest_link)
 
     def complete(self, anchored: Sequence[Route]) -> list[Route]:
         """Return every road of each route, or nothing for one that is invalid."""
@@ -93,39 +100,58 @@ class Router:
         lanes = self._network.roads[roads[0]].lanes
         return [lane for lane in lanes if (lane, roads[1]) in self._links]
 
-    def path(self, roads: Route, lane: int) -> Path:
-        lanes = [lane]
-        links: list[int] = []
-        for onward, after in zip(roads[1:], (*roads[2:], None)):
-            step = self._onward(lane, onward, after)
-            if step is None:
-                return Path(lanes, links, stranded=True)
-            link, lane = step
-            links.append(link)
-            lanes.append(lane)
-        return Path(lanes, links, stranded=False)
+    def paths(self, routes: Sequence[Route]) -> LanePaths:
+        """Follow all the routes at once, a road at a time."""
+        first_lanes = cache(self.first_lanes)
+        options = [first_lanes(route[:2]) if route else [] for route in routes]
+        choices = np.fromiter(map(len, options), int)
+        taken = [route for route, lanes in zip(routes, options) for _ in lanes]
+        lengths = np.fromiter(map(len, taken), int)
+        ends = lengths.cumsum()
+        roads = np.fromiter(chain(*taken, [NO_ROAD]), np.int32)
+        lanes, links = np.full((2, len(roads) - 1), ARRIVED, np.int32)
+        keys, next_links, next_lanes = self._steps
+        going, place = np.arange(len(taken)), ends - lengths
+        lanes[place] = np.fromiter(chain.from_iterable(options), int)
+        while len(going):
+            left = ends[going] - place
+            going, place, left = going[left > 1], place[left > 1], left[left > 1]
+            after = np.where(left > 2, roads[place + 2], NO_ROAD)
+            step = keys.searchsorted(self._key(lanes[place].astype(int), roads[place + 1], after))
+            links[place], lanes[place + 1] = next_links[step], next_lanes[step]
+            is_stuck = links[place] == STRANDED
+            lengths[going[is_stuck]] -= ends[going[is_stuck]] - place[is_stuck] - 1
+            going, place = going[~is_stuck], place[~is_stuck] + 1
+        return LanePaths(choices, lengths, lanes[lanes >= 0], links[lanes >= 0])
 
-    def can_strand(self, roads: Route) -> bool:
-        """Whether some first lane of a route leads to a lane from which it cannot go on."""
-        if not self._traps or self._traps.isdisjoint(zip(roads, roads[1:], roads[2:])):
-            return False
-        return any(self.path(roads, lane).stranded for lane in self.first_lanes(roads))
+    def can_strand(self, routes: Sequence[Route]) -> Any:
+        """For each route, whether some first lane leads to a lane from which it cannot go on."""
+        found = np.zeros(len(routes), np.bool_)
+        if STRANDED in self._steps[1]:
+            choices, lengths, _, links = self.paths(routes)
+            is_stuck = links[lengths.cumsum() - 1] == STRANDED
+            found[np.arange(len(routes)).repeat(choices)[is_stuck]] = True
+        return found
+
+    def _key(self, lane: Any, onward: Any, after: Any) -> Any:
+        roads = len(self._network.roads) + 1
+        return (lane * roads + onward) * roads + after
 
     @cached_property
-    def _traps(self) -> set[Route]:
-        """The runs of three roads that some lane of the first cannot follow."""
-        return {
-            (self._network.lanes[lane].road, onward, after)
+    def _steps(self) -> Any:
+        """The key of each step that a route can ask for, in order, with its link and its lane."""
+        steps = sorted(
+            (self._key(lane, onward, after), *(self.step(lane, onward, after) or (STRANDED,) * 2))
             for lane, onward in self._links
-            for after in self._next_roads[onward]
-            if self._onward(lane, onward, after) is None
-        }
+            for after in (NO_ROAD, *self._next_roads[onward])
+        )
+        return np.array(steps, int).reshape(-1, 3).T.copy()
 
-    def _nearest_link(self, lane: int, onward: int, after: int | None) -> tuple[int, int] | None:
+    def _nearest_link(self, lane: int, onward: int, after: int = NO_ROAD) -> tuple[int, int] | None:
         """Return the link to take to the next road, and the lane where it ends."""
         network = self._network
         index = lane - network.roads[network.lanes[lane].road].lanes.start
         alongside = network.roads[onward].lanes.start + index
         steps = [(n, network.lane_links[n].end) for n in self._links.get((lane, onward), ())]
-        usable = [step for step in steps if after is None or (step[1], after) in self._links]
+        usable = [step for step in steps if after == NO_ROAD or (step[1], after) in self._links]
         return min(usable, key=lambda step: abs(step[1] - alongside), default=None)

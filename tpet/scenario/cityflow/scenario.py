@@ -6,19 +6,21 @@ import zlib
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tpet.control.layout import Lane, Layout, Link, Signal, Stage, Thresholds
 from tpet.errors import InputError
 from tpet.files import parse_json, validate, without_collecting
+from tpet.patience import telling_progress
 from tpet.scenario.base import Drawing
 from tpet.scenario.cityflow import suspects
 from tpet.scenario.cityflow.demand import Demand, VehicleKind, build_demand
+from tpet.scenario.cityflow.flow_file import FlowFile
 from tpet.scenario.cityflow.network import Junction, Network, RoadLink, build_network
 from tpet.scenario.cityflow.phases import junction_plan, lights_text, paper_signal
-from tpet.scenario.cityflow.schema import FlowEntry, Flows, Roadnet
+from tpet.scenario.cityflow.schema import Roadnet
 from tpet.scenario.layouts import Upstream, assemble_layout, is_controlled
 from tpet.scenario.plans.plan import PlanCycle
 from tpet.scenario.plans.signals import about_signal, controlled
@@ -186,15 +188,6 @@ def _read_network(file: SourceFile) -> Network:
     return build_network(validate(Roadnet, data, file.origin), file.origin)
 
 
-def _read_flows(file: SourceFile) -> list[FlowEntry]:
-    if file.trusted is not None:
-        return cast(list[FlowEntry], file.trusted)
-    data = parse_json(file.content, file.origin)
-    if isinstance(data, dict) and "roads" in data:
-        raise InputError(f"{file.origin}: a roadnet, not a flow file. Are the files swapped?")
-    return validate(Flows, data, file.origin)
-
-
 def _scaled(value: float, factor: float) -> float:
     """CityFlow misreads the last bit of some long numbers, so a product is kept short."""
     return value if factor == 1 else round(value * factor, 9)
@@ -217,13 +210,15 @@ def read_cityflow(
     name: str, roadnet: SourceFile, flow: SourceFile, conditions: Conditions
 ) -> CityFlowScenario:
     weather = weather_named(conditions.weather)
-    network, flows = _read_network(roadnet), _read_flows(flow)
+    network, file = _read_network(roadnet), FlowFile(flow.content, flow.origin)
     network.lanes = [
         lane._replace(speed=_scaled(lane.speed, weather.speed)) for lane in network.lanes
     ]
     duration = conditions.duration or DEFAULT_DURATION
     seed = conditions.traffic_seed or 0
-    demand = build_demand(flows, network, seed=seed, duration=duration, origin=flow.origin)
+    flows = file if flow.trusted is None else flow.trusted
+    with telling_progress(file.progress):
+        demand = build_demand(flows, network, seed=seed, duration=duration, origin=flow.origin)
     if not demand.is_valid().any():
         reasons = " ".join(suspects.in_demand(demand, network)) or "It has no entries."
         raise InputError(f"{flow.origin}: no trip to simulate in {duration:,} s. {reasons}")

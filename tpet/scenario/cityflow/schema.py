@@ -101,9 +101,6 @@ class FlowEntry(TypedDict):
     endTime: NotRequired[Seconds]
 
 
-Flows = Annotated[list[FlowEntry], FailFast()]
-
-
 class ConfigFile(TypedDict):
     roadnetFile: str
     flowFile: str

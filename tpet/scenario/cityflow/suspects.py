@@ -1,7 +1,5 @@
 """What a user should know about a CityFlow scenario that loads but looks wrong."""
 
-import numpy as np
-
 from tpet.scenario.cityflow.demand import Demand
 from tpet.scenario.cityflow.network import Network
 from tpet.scenario.cityflow.phases import find_clearances, junction_plan
@@ -27,8 +25,7 @@ def in_demand(demand: Demand, network: Network) -> list[str]:
         entries = _count(len(invalid), "flow entry", "flow entries")
         places = _some([f"[{entry}]" for entry in sorted(invalid)])
         found.append(f"Dropped for an invalid route (one road, or no path): {entries} ({places}).")
-    router = Router(network)
-    can_strand = np.array([router.can_strand(route) for route in demand.routes], np.bool_)
+    can_strand = Router(network).can_strand(demand.routes)
     at_risk = int(can_strand[demand.trips["route"]].sum())
     if at_risk:
         found.append(

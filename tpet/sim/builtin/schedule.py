@@ -1,12 +1,11 @@
 """Demand as the engine's departures. Every draw and every path is fixed before the first step."""
 
-from array import array
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tpet.scenario.cityflow.demand import Demand, VehicleKind
-from tpet.scenario.cityflow.routing import Router
+from tpet.scenario.cityflow.routing import ARRIVED, STRANDED, Router
 from tpet.sim.builtin.roads import Roads
 from tpet.sim.builtin.state import DEAD_END, ROUNDING, TRIP_END, Departure, Gate, Kind
 from tpet.sim.jit import as_array, zeros
@@ -24,23 +23,12 @@ class Paths:
     """The segments of each route, from each lane on which it can start."""
 
     def __init__(self, roads: Roads, routes: list[tuple[int, ...]]) -> None:
-        router, lanes_passed, links_taken = Router(roads.network), array("I"), array("I")
-        lengths, choices = [], []
-        # Each lane is followed by a link, or by one of two endings, which are numbered after them.
-        onward, ending = np.append(roads.link_segments, [TRIP_END, DEAD_END]), len(roads.link_order)
-        for route in routes:
-            lanes = router.first_lanes(route) if route else []
-            choices.append(len(lanes))
-            for lane in lanes:
-                path = router.path(route, lane)
-                lengths.append(len(path.lanes))
-                lanes_passed.fromlist(path.lanes)
-                links_taken.fromlist([*path.lane_links, ending + path.stranded])
-        legs: Any = lanes_passed, onward.astype(np.uint32)[links_taken]
-        self.segments: Any = np.column_stack(legs).ravel()
-        self.lane_counts = np.array(lengths)
-        self.starts = 2 * (np.cumsum(lengths) - lengths)
-        self.choices = np.array(choices)
+        self.choices, self.lane_counts, lanes, links = Router(roads.network).paths(routes)
+        # Each lane is followed by a link, or by one of two endings, which count from the back.
+        onward = np.append(roads.link_segments, [0, 0]).astype(np.uint32)
+        onward[[ARRIVED, STRANDED]] = TRIP_END, DEAD_END
+        self.segments: Any = np.column_stack([lanes.view(np.uint32), onward[links]]).ravel()
+        self.starts = 2 * (np.cumsum(self.lane_counts) - self.lane_counts)
         self.first_choice = np.cumsum(self.choices) - self.choices
         self.first_roads = np.array([route[0] if route else -1 for route in routes])
 

@@ -43,8 +43,9 @@ class Segments:
         lanes = len(self.network.lanes)
         if leg % 2:
             return self.network.lane_links[segment - lanes].end
-        links = self.router.path(route[leg // 2 : leg // 2 + 3], segment).lane_links
-        return lanes + links[0] if links else None
+        ahead = route[leg // 2 + 1 : leg // 2 + 3]
+        step = self.router.step(segment, *ahead) if ahead else None
+        return lanes + step[0] if step else None
 
 
 @lru_cache(maxsize=16)
