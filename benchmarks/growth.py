@@ -1,5 +1,6 @@
 """How time and memory grow with the size of the network and the length of the day."""
 
+import math
 import re
 import tempfile
 from contextlib import suppress
@@ -7,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import tpet
-from benchmarks.timing import best, seconds
+from benchmarks.timing import best, in_new_process, seconds
 from tpet.caf.analysis import play_and_criticise
 from tpet.caf.patterns import read_patterns
 from tpet.episode.baselines import controller_named
@@ -20,7 +21,8 @@ from tpet.scenario.settings import Rules
 
 # Rows, columns, hours, and vehicles an hour on each road in.
 SIZES = (3, 4, 1, 400), (3, 4, 6, 400), (3, 4, 24, 400), (15, 15, 4, 420), (30, 30, 4, 420)
-HEADER = "", "trips", "load, s", "episode, s", "CAF, s", "fork, ms", "worker, MB", "report, s"
+HEADER = "", "trips", "load, s", "episode, s", "CAF, s", "fork, ms", "worker, MB"
+REPORT_HEADER = "report, s", "report, MB"
 
 
 class ForkTimer(Observer):
@@ -37,21 +39,29 @@ def _in_worker(evaluator: Evaluator) -> list[str]:
     )
     metrics = played[0]
     times = metrics.wall_seconds, whole - metrics.wall_seconds, 1000 * forking.seconds
-    return [f"{metrics.vehicles:,}", *(f"{each:.2f}" for each in times), _peak_megabytes()]
+    return [f"{metrics.vehicles:,}", *(f"{each:.2f}" for each in times), f"{_peak_megabytes():.0f}"]
 
 
-def _peak_megabytes() -> str:
+def _peak_megabytes(process: Path = Path("/proc/self")) -> float:
     """Only Linux tells a process's own peak apart from the one that it inherited."""
-    status = Path("/proc/self/status")
+    status = process / "status"
     found = re.search(r"VmHWM:\s*(\d+)", status.read_text()) if status.exists() else None
-    return f"{int(found[1]) / 1024:.0f}" if found else ""
+    return int(found[1]) / 1024 if found else math.nan
 
 
-def _report_seconds(scenario: Any, run: Path) -> float:
-    """Time the report, with its replay, of a run that stopped once its seeds were scored."""
+def _report(run: Path) -> list[str]:
+    """Return its time, and the sum of the peaks of this process and the policy's child."""
+    taken = seconds(lambda: tpet.write_report(run, run / "report.html"))
+    children = " ".join(each.read_text() for each in Path("/proc/self/task").glob("*/children"))
+    peak = _peak_megabytes() + sum(_peak_megabytes(Path("/proc", n)) for n in children.split())
+    return [f"{taken:.1f}", f"{peak:.0f}"]
+
+
+def _report_costs(scenario: Any, run: Path) -> list[str]:
+    """The run stops once the classic rules are scored, and so it has kept nothing for a report."""
     with suppress(LimitReachedError):
-        tpet.evolve(scenario, out=run, request_limit=0, samples=1, caf=False)
-    return seconds(lambda: tpet.write_report(run, run / "report.html"))
+        tpet.evolve(scenario, out=run, request_limit=0, samples=1, caf=False, from_scratch=True)
+    return list(in_new_process(_report, run))
 
 
 def _row(rows: int, columns: int, hours: int, rate: int) -> list[str]:
@@ -63,10 +73,12 @@ def _row(rows: int, columns: int, hours: int, rate: int) -> list[str]:
         loading = seconds(lambda: loaded.append(tpet.load_scenario(spec)))
         with open_pool(Evaluator(loaded, Rules(), None), 1) as pool:
             trips, *costs = pool.submit(_in_worker).result()
-        reporting = _report_seconds(loaded[0], Path(folder, "run"))
-    return [f"{rows} by {columns}, {hours} h", trips, f"{loading:.2f}", *costs, f"{reporting:.1f}"]
+        reporting = _report_costs(loaded[0], Path(folder, "run"))
+    return [f"{rows} by {columns}, {hours} h", trips, f"{loading:.2f}", *costs, *reporting]
 
 
 def growth() -> Table:
     rows = [_row(*size) for size in SIZES]
-    return Table("Generated grids under the responsive protocol, once each", HEADER, rows)
+    return Table(
+        "Generated grids under the responsive protocol, once each", HEADER + REPORT_HEADER, rows
+    )

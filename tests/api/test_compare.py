@@ -8,9 +8,9 @@ from support.in_process import run_tpet
 
 import tpet
 from tpet.api.sources import labelled_controllers, labelled_scenarios
+from tpet.episode.comparison import by_scenario
 from tpet.episode.controllers import RandomChoice
 from tpet.episode.settings import EpisodeSettings
-from tpet.report.tables import by_scenario
 
 SMALL = ("--duration", 120, "--workers", 1)
 

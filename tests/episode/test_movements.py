@@ -4,6 +4,7 @@ import csv
 import random
 from collections import Counter, defaultdict
 from itertools import pairwise
+from time import monotonic, sleep
 
 import numpy as np
 import pytest
@@ -11,11 +12,14 @@ from support import networks
 from support.watching import EachSecond
 
 import tpet
+from tpet import patience
 from tpet.control.layout import Green, Signal, Split
+from tpet.episode import passages
 from tpet.episode.baselines import controller_named
 from tpet.episode.evaluator import Evaluator, Traffic, play
 from tpet.episode.passages import passages_of
 from tpet.episode.phase_times import phase_results
+from tpet.episode.recording import play_with_progress
 from tpet.episode.study import MovementStudy, level_of_service
 from tpet.errors import InputError
 from tpet.scenario.generator import HEADINGS, GridSpec
@@ -34,6 +38,27 @@ def studied(scenario, policy="max-pressure", backend=None, observers=()):
     evaluator = Evaluator([scenario], Rules(), backend)
     metrics = play(evaluator, controller_named(policy), Traffic(), observers=[study, *observers])
     return study, metrics
+
+
+def test_the_size_of_a_batch_of_trips_changes_nothing(monkeypatch):
+    scenario = generate("grid", SPEC, Conditions())
+    whole, metrics = studied(scenario)
+    monkeypatch.setattr(passages, "TRIPS_AT_ONCE", 77)
+    assert metrics.vehicles > 5 * 77
+    assert studied(scenario)[0].results == whole.results
+
+
+def test_a_long_episode_says_how_far_it_has_got(monkeypatch, caplog):
+    def wait_at_100_s(simulator):
+        deadline = monotonic() + 30
+        while simulator.time == 100 and news not in caplog.messages and monotonic() < deadline:
+            sleep(0.002)
+
+    news, evaluator = "Simulated 100 of 400 s.", Evaluator([generate("grid", SPEC)], Rules(), None)
+    monkeypatch.setattr(patience, "PATIENCE", 0.001)
+    caplog.set_level("INFO", "tpet")
+    play_with_progress(evaluator, controller_named("random"), Traffic(), EachSecond(wait_at_100_s))
+    assert caplog.messages.count(news) == 1
 
 
 def test_volumes_stops_and_queues_agree_with_a_count_of_the_vehicles():

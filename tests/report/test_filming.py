@@ -15,7 +15,8 @@ from tpet.episode.evaluator import Evaluator, Traffic, play
 from tpet.episode.movements import NO_PHASE
 from tpet.episode.recording import play_and_record
 from tpet.pool.jobs import run_job
-from tpet.report.filming import FILM_SECONDS, FRAME_SECONDS, FilmLimits, film
+from tpet.report.filming import FILM_SECONDS, FRAME_SECONDS, FilmLimits
+from tpet.report.playing import play_for_page
 from tpet.report.scene import STEPS_PER_METRE, scene_of
 from tpet.scenario.generator import GridSpec, generate_roadnet
 from tpet.scenario.loading import generate, open_scenario
@@ -31,7 +32,7 @@ def evaluator_of(duration=300, backend="builtin", **spec):
 
 
 def film_pair(evaluator, policy, rival, limits):
-    return film(evaluator, policy, [rival], limits)
+    return run_job(evaluator, play_for_page, [policy, rival], {}, (), limits)[0]
 
 
 def unpacked(footage):
@@ -147,9 +148,7 @@ def assert_shows_traffic_on_the_roads(footage):
 
 @pytest.mark.skipif(not importlib.util.find_spec("cityflow"), reason="needs CityFlow")
 def test_cityflow_is_filmed():
-    assert_shows_traffic_on_the_roads(
-        run_job(evaluator_of(120, "cityflow"), film, PAIR[0], [PAIR[1]], FilmLimits())
-    )
+    assert_shows_traffic_on_the_roads(film_pair(evaluator_of(120, "cityflow"), *PAIR, FilmLimits()))
 
 
 def test_sumo_is_filmed(tmp_path):
@@ -168,5 +167,5 @@ def test_sumo_is_filmed(tmp_path):
         '<end value="120"/></configuration>'
     )
     evaluator = Evaluator([open_scenario(tmp_path / "one.sumocfg")], Rules(), "sumo")
-    footage = run_job(evaluator, film, PAIR[0], [controller_named("actuated")], FilmLimits())
+    footage = film_pair(evaluator, PAIR[0], controller_named("actuated"), FilmLimits())
     assert_shows_traffic_on_the_roads(footage)

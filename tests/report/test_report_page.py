@@ -1,8 +1,11 @@
 import re
 import shutil
+import sqlite3
+from contextlib import closing
 from dataclasses import replace
 from html.parser import HTMLParser
 from types import SimpleNamespace
+from unittest import mock
 
 import matplotlib
 import pytest
@@ -11,11 +14,11 @@ from support.hostile_run import CONTROL_CODES, SPELLED_OUT, TINY, scenes_in
 import tpet
 from tpet.archive.folder import writing
 from tpet.archive.records import Description
+from tpet.episode.comparison import by_scenario
 from tpet.errors import InputError
-from tpet.report import charts
+from tpet.report import charts, playing
 from tpet.report.differences import Difference
 from tpet.report.story import Story
-from tpet.report.tables import by_scenario
 from tpet.report.verdict import NO_WINNER, verdict_tables
 from tpet.search.gains import gain_over, strongest
 
@@ -161,6 +164,45 @@ def test_it_is_the_same_each_time_whatever_the_users_chart_settings(finished, re
         assert page_of(str(finished.folder), tmp_path).html == Page(report).html
 
 
+def forget_close_ups(run):
+    with closing(sqlite3.connect(run.folder / "run.sqlite")) as database, database:
+        assert database.execute("DELETE FROM notes WHERE key GLOB 'close-ups/*'").rowcount
+
+
+def test_a_finished_run_is_only_filmed_and_that_changes_nothing(copied, report, tmp_path):
+    refused = dict.fromkeys(["play_close_up", "play_for_delays", "play_and_survey"])
+    with mock.patch.multiple(playing, **refused):
+        assert page_of(copied, tmp_path).html == Page(report).html
+    forget_close_ups(copied)
+    assert page_of(copied, tmp_path).html == Page(report).html
+
+
+def test_a_very_large_scenario_says_what_was_not_played(copied, report, tmp_path, monkeypatch):
+    def movements_in(text):
+        return text[text.index("differences from your own plan") : text.index("On the streets")]
+
+    monkeypatch.setattr(playing, "HOUR", 60)
+    monkeypatch.setattr(playing, "MOST_PLAYED", 130)
+    page = page_of(copied, tmp_path)
+    assert "the replay is from the first 60 s of its 4 min" in page.text
+    assert [each["end"] for each in scenes_in(page.html)] == [60, 120]
+    assert movements_in(page.text) == movements_in(Page(report).text)
+    assert "stand, over the whole episode" in page.text
+    forget_close_ups(copied)
+    text = " ".join(page_of(copied, tmp_path).text.split())
+    assert "only the first 2 min of its 4 min, and no samples were played" in text
+    assert "stand, over the whole episode" not in text
+    assert "more than noise" not in movements_in(text) and "within noise" not in movements_in(text)
+
+
+def test_scenarios_that_share_a_name_have_their_own_critiques(tmp_path):
+    size = TINY | {"generations": 2, "counterfactual": False}
+    run = tpet.evolve("single", "single", out=tmp_path, **size)
+    for each in (each for each in run.candidates() if each.critique):
+        assert each.critique.scenario == f"single #{1 + each.generation % 2}"
+    assert {each.generation for each in run.candidates() if each.critique} > {0}
+
+
 def test_a_run_with_no_winner_says_why(no_winner, tmp_path):
     page = page_of(no_winner, tmp_path)
     assert NO_WINNER in page.text
@@ -174,7 +216,8 @@ def test_an_unfinished_run_shows_its_best_so_far(unfinished, tmp_path):
     assert "The run has not finished" in page.text
     assert f"The best so far: candidate {unfinished.generations()[-1].survivors[0]}," in page.text
     assert "counted but not costed" in page.text
-    assert len(scenes_in(page.html)) == 1
+    (scene,) = scenes_in(page.html)
+    assert [take["name"] for take in scene["takes"]][1:] == ["file-plan"], "it is the best seed"
 
 
 def test_a_run_that_stopped_before_its_first_generation(tmp_path):

@@ -1,15 +1,19 @@
+import shutil
+from dataclasses import replace
 from itertools import pairwise
 
 import pytest
 from support.runs import FROM_SCRATCH
 
 import tpet
-from tpet.episode.comparison import Row
+from tpet.archive.folder import writing
+from tpet.archive.records import Verdict
+from tpet.episode.close_up import play_close_up
+from tpet.episode.comparison import Row, by_scenario
 from tpet.episode.controllers import PolicyController
-from tpet.episode.evaluator import Evaluator
+from tpet.episode.evaluator import Evaluator, Traffic
 from tpet.episode.metrics import COSTS, Metrics
 from tpet.policy.check import check_policy
-from tpet.report.tables import by_scenario
 from tpet.report.verdict import (
     answer,
     overall_sentences,
@@ -17,8 +21,8 @@ from tpet.report.verdict import (
     verdict_sentences,
 )
 from tpet.scenario.settings import Rules
+from tpet.search.close_ups import unserved_phases
 from tpet.search.gains import gain_over, strongest
-from tpet.search.verdict import unserved_phases
 
 DELAY = {"delay": 1.0}
 
@@ -84,9 +88,28 @@ def test_the_front_and_the_ancestors_are_on_common_samples(run):
     assert verdict.descents[-1].fitness == pytest.approx(costs[verdict.winner][0])
 
 
+def test_every_reader_gets_todays_best_baseline_from_a_verdict_of_the_first_release(run, tmp_path):
+    rows = row("own", [9, 9, 9]), row("lucky", [8, 20, 20]), row("file-plan", [10, 10, 11])
+    old = Verdict(0, DELAY, rows, (gain_over(DELAY, *rows[:2], is_test=False),))
+    with writing(folder := shutil.copytree(run.folder, tmp_path / "run")) as store:
+        store.put_note("verdict/3", old)
+    verdict = tpet.open_run(folder).verdict
+    assert verdict.gains == verdict.over_plan == (gain_over(DELAY, *rows[::2], is_test=False),)
+    assert tpet.inspect(folder)["verdict"]["gains"][0]["baseline"] == "file-plan"
+
+
+def test_the_close_ups_are_those_of_the_verdicts_own_episodes(run):
+    for number, (own, *_) in enumerate(by_scenario(run.verdict.rows)):
+        kept, traffic = run.close_ups(number), Traffic(number)
+        assert kept.keys() == {own.policy, "file-plan", run.verdict.gains[number].baseline}
+        metrics, again = play_close_up(run.evaluator(), run.controller(), traffic, audited=True)
+        assert (metrics, again) == (own.untouched, replace(kept[own.policy], sampled_delays=()))
+
+
 def test_it_says_which_phase_is_never_served():
     evaluator = Evaluator([tpet.load_scenario("single", duration=120)], Rules(), None)
     source = "def score(phase, junction):\n    return phase.queue if phase.index < 3 else -1"
-    found = unserved_phases(evaluator, PolicyController("", check_policy(source)), 0)
+    _, seen = play_close_up(evaluator, PolicyController("", check_policy(source)), Traffic())
+    found = unserved_phases(0, seen.phases)
     assert "phase 4 [NB+SB left]" in next(unserved_sentences(found))
     assert not {1, 2} & {each.phase for each in found}

@@ -199,6 +199,13 @@ class Store:
     def exchanges(self) -> list[Exchange]:
         return self._read(Exchange, "exchanges ORDER BY key")
 
+    def exchanges_since(self, mark: int) -> tuple[list[Exchange], int]:
+        """Return those stored since an earlier call gave this mark, or since 0, and a new mark."""
+        with self._guarded():
+            (last,) = self._readable().execute("SELECT max(rowid) FROM exchanges").fetchone()
+        found = self._read(Exchange, "exchanges WHERE rowid > ? AND rowid <= ?", mark, last)
+        return found, last or 0
+
     def usage(self) -> tuple[int, int, int]:
         """Return the number of requests, and of prompt and completion tokens."""
         query = "SELECT count(*), total(prompt_tokens), total(completion_tokens) FROM exchanges"

@@ -17,12 +17,13 @@ def compare(
     scenarios: tuple[str, ...], policy: tuple[str, ...], json: bool, **settings: Any
 ) -> None:
     """Compare policies on scenarios. With no --policy, it compares the baselines."""
+    from tpet.episode.comparison import by_scenario
     from tpet.report import tables
 
     rows = tpet.compare(scenarios, policy, **settings)
     if json:
         show_json({"rows": tables.comparison_records(rows)})
         return
-    for group in tables.by_scenario(rows):
+    for group in by_scenario(rows):
         show_table(tables.comparison_table(group))
         say()

@@ -2,17 +2,19 @@
 
 import time
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-from tpet.archive.records import Candidate, Generation
+from tpet.archive.folder import reading
+from tpet.archive.records import Candidate, Exchange, Generation
 from tpet.cli.terminal import console, say
 from tpet.errors import TpetError
 from tpet.llm.prices import money
 from tpet.report.text import roughly
-from tpet.search.accounts import total_cost
+from tpet.search.accounts import accounts_of, total_cost
 from tpet.search.plan import BUILT_IN, Plan
 from tpet.search.run import Run
 
@@ -21,14 +23,26 @@ def _spent(requests: int, *tokens: int) -> str:
     return f"{requests:,} requests, {sum(tokens):,} tokens"
 
 
-def spending(run: Run) -> str:
-    models = run.models()
-    cost = total_cost(models)
-    return (
-        _spent(*run.usage().values())
-        + ("" if cost is None else f", cost {money(cost)}")
-        + (" (with estimated tokens)" if any(each.estimated_replies for each in models) else "")
-    )
+class Spending:
+    """What a run has spent. While it goes on, each exchange is read only once."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self._exchanges: dict[str, Exchange] = {}
+        self._mark = 0
+
+    def in_words(self) -> str:
+        if self.run.plan.models:
+            with reading(self.run.folder) as store:
+                new, self._mark = store.exchanges_since(self._mark)
+            self._exchanges |= {each.key: replace(each, prompt="") for each in new}
+        models = accounts_of(self.run.plan, list(self._exchanges.values()))
+        cost = total_cost(models)
+        return (
+            _spent(*self.run.usage().values())
+            + ("" if cost is None else f", cost {money(cost)}")
+            + (" (with estimated tokens)" if any(each.estimated_replies for each in models) else "")
+        )
 
 
 class LiveProgress:
@@ -46,7 +60,7 @@ class LiveProgress:
         self._task = self._bar.add_task("loading", total=None)
         self._total = self._timed = 0  # generations: in all, and since the clock was started
         self._since = time.monotonic()
-        self._paid_run: Run | None = None
+        self._spending: Spending | None = None
 
     def __enter__(self) -> Self:
         self._bar.start()
@@ -54,10 +68,10 @@ class LiveProgress:
 
     def __exit__(self, *_: object) -> None:
         self._bar.stop()
-        if self._paid_run:
+        if self._spending:
             with suppress(TpetError):  # whatever stopped the run is the error to show
-                seconds = roughly(self._paid_run.elapsed_seconds() or 0)
-                say(f"The run has used {spending(self._paid_run)}, in {seconds}.")
+                seconds = roughly(self._spending.run.elapsed_seconds() or 0)
+                say(f"The run has used {self._spending.in_words()}, in {seconds}.")
 
     def began(self, plan: Plan, folder: str, generations_done: int) -> None:
         names = ", ".join(s.name for s in plan.scenarios)
@@ -66,10 +80,10 @@ class LiveProgress:
         if plan.proposer == BUILT_IN:
             say("No --model was given, so the built-in proposer writes the candidates.")
         else:
-            self._paid_run = Run(Path(folder))
+            self._spending = Spending(Run(Path(folder)))
             planned = plan.settings.requests
             say(f"{plan.proposer}: {planned:,} requests planned, plus one for each repair.")
-            if made := self._paid_run.usage()["requests"]:
+            if made := self._spending.run.usage()["requests"]:
                 say(f"{made:,} replies are already stored, and are not asked for again.")
         episodes = plan.episodes_per_generation * self._total
         size = f"{self._total} generations of {plan.settings.population}"
@@ -78,7 +92,7 @@ class LiveProgress:
         self._since = time.monotonic()
 
     def working(self, activity: str, requests: int, tokens: int) -> None:
-        spent = f", {_spent(requests, tokens)}" if self._paid_run else ""
+        spent = f", {_spent(requests, tokens)}" if self._spending else ""
         self._bar.update(self._task, description=activity + spent)
 
     def finished(self, generation: Generation, best: Candidate) -> None:
@@ -98,6 +112,6 @@ class LiveProgress:
         say(
             f"Generation {number:>2}: fitness {generation.fitness[0]:.3f} ({leader})"
             + (f", {broken} unusable" if broken else "")
-            + (f", {spending(self._paid_run)}" if self._paid_run else "")
+            + (f", {self._spending.in_words()}" if self._spending else "")
             + (f", about {roughly(left)} left" if number < self._total else "")
         )

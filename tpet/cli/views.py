@@ -5,7 +5,7 @@ from typing import get_args
 
 from tpet.archive.records import Candidate, Status
 from tpet.caf.critique import Critique
-from tpet.cli.progress import spending
+from tpet.cli.progress import Spending
 from tpet.cli.terminal import say, show_table
 from tpet.episode.metrics import measured
 from tpet.errors import TpetError
@@ -83,7 +83,7 @@ def show_run(run: Run) -> None:
         for each in run.generations()
     ]
     notes = [
-        f"Proposer {run.plan.proposer}: {spending(run)}.",
+        f"Proposer {run.plan.proposer}: {Spending(run).in_words()}.",
         "Fitness is the objective as a share of the best classic rule's, on fresh samples.",
     ]
     header = "generation", "fitness", "survivors", *STATUSES, "episodes"

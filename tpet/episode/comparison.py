@@ -1,6 +1,7 @@
 """Figures of several controllers on the same traffic."""
 
 import statistics
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tpet.episode.metrics import Metrics, spread_of
@@ -33,3 +34,18 @@ class Row:
     def spread(self, metric: str) -> float | None:
         """Return the standard deviation over the samples, if there are two or more."""
         return spread_of(self.values(metric))
+
+
+def by_scenario(rows: Sequence[Row]) -> list[list[Row]]:
+    """Split rows by scenario and protocol. Two scenarios can share a name, but not a policy."""
+    groups: list[list[Row]] = []
+    for row in rows:
+        if (
+            not groups
+            or row.scenario != groups[-1][0].scenario
+            or row.protocol != groups[-1][0].protocol
+            or row.policy == groups[-1][0].policy
+        ):
+            groups.append([])
+        groups[-1].append(row)
+    return groups

@@ -2,7 +2,7 @@
 
 from collections.abc import MutableSequence, Sequence
 from dataclasses import dataclass
-from itertools import chain, repeat
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from tpet.sim.traces import Traces
 
 REACH = 250.0  # metres before a stop line, or before a stop in its queue, that a signal answers for
 NO_MOVEMENT = -1
+TRIPS_AT_ONCE, MOST_BATCHES = 5000, 16
 
 
 @dataclass(slots=True)
@@ -49,6 +50,40 @@ class Queueing(NamedTuple):
 
 
 def passages_of(
+    streets: Streets, trips: Trips, traces: Traces, now: int
+) -> tuple[Passages, Queueing]:
+    """Take the trips in batches, since their legs need several times the memory of the result."""
+    count = len(traces.routes)
+    size = max(TRIPS_AT_ONCE, -(-count // MOST_BATCHES))
+    passages, queueing = [], []
+    for first in range(0, max(1, count), size):
+        found, queued = _of_batch(streets, *_batch(trips, traces, slice(first, first + size)), now)
+        passages.append(found._replace(trip=found.trip + first))
+        queueing.append(queued)
+    return (
+        Passages(*map(np.concatenate, zip(*passages))),
+        Queueing(*map(np.concatenate, zip(*queueing))),
+    )
+
+
+def _batch(trips: Trips, traces: Traces, some: slice) -> tuple[Trips, Traces]:
+    """Return some of the trips and their traces, numbered from 0."""
+
+    def own(events: Any) -> Any:
+        trip = events["trip"]
+        events = events.take(np.flatnonzero((some.start <= trip) & (trip < some.stop)))
+        events["trip"] -= some.start
+        return events
+
+    times = {
+        name: getattr(trips, name)[some] for name in ("due", "entered", "finished", "free_flow")
+    }
+    return trips._replace(**times), traces._replace(
+        routes=traces.routes[some], marks=own(traces.marks), halts=own(traces.halts)
+    )
+
+
+def _of_batch(
     streets: Streets, trips: Trips, traces: Traces, now: int
 ) -> tuple[Passages, Queueing]:
     legs, firsts = _legs(streets, traces.routes)
@@ -86,18 +121,31 @@ def passages_of(
 
 def _legs(streets: Streets, routes: Sequence[tuple[str, ...]]) -> tuple[Any, Any]:
     """Return every trip's legs in a row, and where each trip's begin, with the end."""
-    movements = {(each.approach, each.to): number for number, each in enumerate(streets.movements)}
+    roads = {road: number for number, road in enumerate(streets.lengths)}
     numbers = {route: number for number, route in enumerate(dict.fromkeys(routes))}
-    lengths = np.fromiter(map(streets.lengths.__getitem__, chain(*numbers)), float)
-    pairs = chain.from_iterable(zip(route, (*route[1:], "-")) for route in numbers)
-    ends_in = np.fromiter(map(movements.get, pairs, repeat(NO_MOVEMENT)), int)
     sizes, taken = np.fromiter(map(len, numbers), int), np.fromiter(map(numbers.get, routes), int)
+    driven = np.fromiter(map(roads.__getitem__, chain.from_iterable(numbers)), int, sizes.sum())
+    lengths = np.fromiter(streets.lengths.values(), float)[driven]
+    ends_in = _movements_between(streets, roads, driven, np.roll(driven, -1))
+    ends_in[sizes.cumsum()[sizes > 0] - 1] = NO_MOVEMENT
     firsts = np.append(0, sizes[taken].cumsum())
     legs = zeros(Leg, firsts[-1])
     legs["trip"] = trip = np.repeat(np.arange(len(routes)), sizes[taken])
     source = np.arange(len(legs)) + ((sizes.cumsum() - sizes)[taken] - firsts[:-1])[trip]
     legs["length"], legs["movement"] = lengths[source], ends_in[source]
     return legs, firsts
+
+
+def _movements_between(streets: Streets, roads: dict[str, int], before: Any, after: Any) -> Any:
+    """Return the movement that leads from each road to the next, or NO_MOVEMENT."""
+    known = {len(roads) ** 2: NO_MOVEMENT} | {
+        roads[each.approach] * len(roads) + roads[each.to]: number
+        for number, each in enumerate(streets.movements)
+        if each.approach in roads and each.to in roads
+    }
+    (keys, movements), wanted = np.array(sorted(known.items())).T, before * len(roads) + after
+    places = keys.searchsorted(wanted)
+    return np.where(keys[places] == wanted, movements[places], NO_MOVEMENT)
 
 
 def _add_progress(legs: Any, firsts: Any, trips: Trips, marks: Any, now: int) -> None:

@@ -1,6 +1,8 @@
 """An episode written down in full: its trips, its lights, and its results by movement and phase."""
 
 from collections import defaultdict
+from itertools import zip_longest
+from sys import intern
 from typing import NamedTuple
 
 from tpet.control.layout import Layout
@@ -11,6 +13,7 @@ from tpet.episode.measuring import trip_seconds
 from tpet.episode.metrics import Metrics
 from tpet.episode.phase_times import PhaseResult, phase_results
 from tpet.episode.study import MovementResult, MovementStudy
+from tpet.patience import telling_progress
 from tpet.scenario.streets import Streets
 from tpet.sim.simulator import NEVER, Simulator
 from tpet.sim.traces import Traces
@@ -47,13 +50,18 @@ class LightsRecorder(Observer):
 
     def __init__(self) -> None:
         self.changes: list[SignalChange] = []
-        self._shown: dict[str, str] = {}
+        self._shown: list[str] = []
+        self.reads = {}
 
     def each_second(self, episode: Episode) -> None:
-        for signal, lights in zip(episode.control.layout.signals, episode.simulator.lights()):
-            if self._shown.get(signal.id) != lights:
-                self._shown[signal.id] = lights
-                self.changes.append(SignalChange(episode.simulator.time - 1, signal.id, lights))
+        before, self._shown = self._shown, episode.simulator.lights()
+        if self._shown != before:
+            began, signals = episode.simulator.time - 1, episode.control.layout.signals
+            self.changes += [
+                SignalChange(began, signal.id, intern(lights))
+                for signal, lights, old in zip_longest(signals, self._shown, before)
+                if lights != old
+            ]
 
 
 class TripsRecorder(MovementStudy):
@@ -90,12 +98,35 @@ def phases_of(
     ]
 
 
+class EpisodeClock(Observer):
+    def __init__(self) -> None:
+        self._episode: Episode | None = None
+        self.reads = {}
+
+    def began(self, episode: Episode) -> None:
+        self._episode = episode
+
+    def in_words(self) -> str:
+        if self._episode and (now := self._episode.simulator.time):
+            return f"Simulated {now:,} of {self._episode.end:,} s."
+        return ""
+
+
+def play_with_progress(
+    evaluator: Evaluator, controller: Controller, traffic: Traffic, *observers: Observer
+) -> Metrics:
+    """A job: one audited episode, for which a person is waiting."""
+    clock = EpisodeClock()
+    with telling_progress(clock.in_words):
+        return play_audited(evaluator, controller, traffic, observers=[clock, *observers])
+
+
 def play_and_record(
     evaluator: Evaluator, controller: Controller, traffic: Traffic, with_lights: bool = True
 ) -> Recording:
     """A job."""
     study, lights = TripsRecorder(evaluator.scenarios[traffic.scenario]), LightsRecorder()
     observers = [study, lights] if with_lights else [study]
-    metrics = play_audited(evaluator, controller, traffic, observers=observers)
+    metrics = play_with_progress(evaluator, controller, traffic, *observers)
     fuel, co2 = study.traces.fuel, study.traces.co2
     return Recording(metrics, study.trips, lights.changes, study.results, fuel, co2)

@@ -78,17 +78,17 @@ class MovementStudy(Observer):
     """Has the `results` once the episode has ended. It runs no Python in each second."""
 
     def __init__(self, scenario: Scenario) -> None:
-        self._streets, self.reads = scenario.streets(), {}
+        self.streets, self.reads = scenario.streets(), {}
         self.results: list[MovementResult] = []
 
     def began(self, episode: Episode) -> None:
         episode.simulator.keep_traces()
 
     def ended(self, episode: Episode) -> None:
-        simulator, movements = episode.simulator, self._streets.movements
+        simulator, movements = episode.simulator, self.streets.movements
         self.traces = simulator.traces()
         now = simulator.time
-        passages, queueing = passages_of(self._streets, simulator.trips(), self.traces, now)
+        passages, queueing = passages_of(self.streets, simulator.trips(), self.traces, now)
         found = _Found(movements, passages, queueing, now)
         rows = [
             *found.results(lambda m: (m.signal, m.approach, m.turn, m.direction, m.to)),

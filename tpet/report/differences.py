@@ -5,14 +5,10 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import NamedTuple
 
-from tpet.episode.baselines import SOURCELESS
-from tpet.episode.controllers import Controller
-from tpet.episode.evaluator import Evaluator, Traffic, play
+from tpet.episode.close_up import CloseUp
 from tpet.episode.phase_times import PhaseResult
-from tpet.episode.recording import LightsRecorder, phases_of
-from tpet.episode.study import ALL, MainStreet, MovementResult, MovementStudy, along_main_street
+from tpet.episode.study import ALL, MainStreet, MovementResult, along_main_street
 from tpet.search.gains import margin_of
-from tpet.search.plan import OWN_PLAN
 
 SMALLEST_CHANGE = 1.0  # seconds. Nobody would notice less.
 
@@ -106,16 +102,11 @@ class Differences(NamedTuple):
         """Return the signals with the worst turns, and then those with the most delay."""
 
         def concern(signal: SignalDifferences) -> tuple[float, float]:
-            worst = max((each.size for each in signal.worse), default=0.0)
+            turns = signal.worse if self.samples else signal.turns
+            worst = max((each.size for each in turns), default=0.0)
             return worst, signal.whole.own.total_delay if signal.whole else 0.0
 
         return sorted(sorted(self.signals, key=concern, reverse=True)[:count])
-
-
-def _delays(evaluator: Evaluator, controller: Controller, sample: int) -> list[float | None]:
-    study = MovementStudy(evaluator.scenarios[0])
-    play(evaluator, controller, Traffic(0, sample), observers=[study])
-    return [each.delay for each in study.results]
 
 
 def _noise(own: Sequence[float | None], plan: Sequence[float | None]) -> tuple[float | None, float]:
@@ -123,26 +114,12 @@ def _noise(own: Sequence[float | None], plan: Sequence[float | None]) -> tuple[f
     return (fmean(changes), margin_of(changes)) if len(changes) > 1 else (None, 0.0)
 
 
-class Watchers(NamedTuple):
-    """The observers of one controller's episode on the untouched demand."""
-
-    study: MovementStudy
-    lights: LightsRecorder
-
-
-def differences_from_plan(
-    evaluator: Evaluator, policy: Controller, own: Watchers, plan: Watchers, samples: Sequence[int]
-) -> Differences:
-    scenario, pair = evaluator.scenarios[0], (policy, SOURCELESS[OWN_PLAN])
-    sampled = (zip(*(_delays(evaluator, each, n) for n in samples)) for each in pair)
+def differences_from_plan(own: CloseUp, plan: CloseUp) -> Differences:
     rows, phases = defaultdict(list), defaultdict(list)
-    for mine, theirs, noise in zip(own.study.results, plan.study.results, map(_noise, *sampled)):
+    for row, (mine, theirs) in enumerate(zip(own.movements, plan.movements)):
+        noise = _noise(*([delays[row] for delays in each.sampled_delays] for each in (own, plan)))
         rows[mine.signal].append(Difference(mine, theirs, *noise))
-    layout, streets = evaluator.control(0).layout, scenario.streets()
-    times = (
-        phases_of(layout, streets, each.lights.changes, scenario.duration) for each in (own, plan)
-    )
-    for own_phase, plan_phase in zip(*times):
+    for own_phase, plan_phase in zip(own.phases, plan.phases):
         phases[own_phase.signal].append((own_phase, plan_phase))
     signals = [
         SignalDifferences(
@@ -153,5 +130,5 @@ def differences_from_plan(
         )
         for number, (name, found) in enumerate(rows.items(), 1)
     ]
-    new, old = own.study.traces, plan.study.traces
-    return Differences(signals, len(samples), fuel=(new.fuel, old.fuel), co2=(new.co2, old.co2))
+    samples = len(own.sampled_delays)
+    return Differences(signals, samples, fuel=(own.fuel, plan.fuel), co2=(own.co2, plan.co2))

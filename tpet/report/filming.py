@@ -1,27 +1,24 @@
-"""Watch controllers on the untouched demand, for the report's map, replay and timeline.
+"""Film controllers on the untouched demand, for the report's replay and timeline.
 
-The map covers the whole episode. The rest covers its busiest stretch, around its worst signal,
-so that the footage has a fixed size however large the network or long the day.
+They cover the busiest stretch, around the worst signal, so that the footage has a fixed size
+however large the network or long the day.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tpet.control.layout import Layout, Link
-from tpet.control.records import STOPPED_SPEED
-from tpet.episode.controllers import Controller
+from tpet.episode.close_up import SURVEY_SECONDS, CloseUp
 from tpet.episode.episode import Episode, Observer
-from tpet.episode.evaluator import Evaluator, Traffic, play
+from tpet.episode.evaluator import Evaluator
 from tpet.episode.movements import own_links
 from tpet.scenario.base import Drawing
 from tpet.scenario.streets import Streets
-from tpet.sim.sensing.simulator import truth_of
 from tpet.sim.simulator import Simulator
 
-SURVEY_SECONDS = 7  # out of step with the usual decision intervals, which would bias the counts
 FRAME_SECONDS = 2
 FILM_SECONDS = 600
 
@@ -41,14 +38,6 @@ class Shot(NamedTuple):
     vehicles: int
 
 
-def _stopped_by_lane(simulator: Simulator) -> Any:
-    simulator = truth_of(simulator)
-    readings = simulator.read()
-    lanes = simulator.control.senses.lanes
-    before = np.append(0, np.cumsum(readings["speed"] < STOPPED_SPEED))
-    return before[lanes["end_reading"]] - before[lanes["first_reading"]]
-
-
 def _totaller(layout: Layout, groups: Sequence[Sequence[Link]]) -> Callable[[Any], Any]:
     """Return a function from each lane's count to each group's, feeder lanes included."""
     terms = [
@@ -63,22 +52,6 @@ def _totaller(layout: Layout, groups: Sequence[Sequence[Link]]) -> Callable[[Any
 
 
 @dataclass
-class Survey(Observer):
-    """Who stood still, where and when."""
-
-    lane_waits: Any  # vehicle-seconds on each lane
-    stopped: list[int] = field(default_factory=list)  # on the whole map, at each count
-
-    def each_second(self, episode: Episode) -> None:
-        if episode.simulator.time % SURVEY_SECONDS == 0:
-            counts = _stopped_by_lane(episode.simulator)
-            self.lane_waits += counts * SURVEY_SECONDS
-            self.stopped.append(int(counts.sum()))
-
-    began = each_second
-
-
-@dataclass
 class Film:
     frames: list[Any] = field(default_factory=list)  # rows of vehicle, x and y
     queues: list[Any] = field(default_factory=list)  # in each frame, for each phase of the shot
@@ -90,7 +63,7 @@ class Camera(Observer):
     def __init__(self, layout: Layout, shot: Shot) -> None:
         signals = [layout.signals[number] for number in shot.signals]
         phases = [own_links(signal, green) for signal in signals for green in signal.greens]
-        self._shot = shot
+        self._shot, self.reads = shot, {}
         self._queues = _totaller(layout, phases)
         self.film = Film(lights=[[] for _ in signals])
 
@@ -117,7 +90,7 @@ class Camera(Observer):
             frame = frame[away < reach]
             film.reach = min(film.reach, reach)
         film.frames.append(frame)
-        film.queues.append(self._queues(_stopped_by_lane(simulator)))
+        film.queues.append(self._queues(simulator.halted()))
 
 
 class Take(NamedTuple):
@@ -138,49 +111,17 @@ def signal_waits(layout: Layout, lane_waits: Any) -> Any:
     return _totaller(layout, [signal.links for signal in layout.signals])(lane_waits)
 
 
-def _plan_shot(evaluator: Evaluator, drawing: Drawing, survey: Survey, limits: FilmLimits) -> Shot:
-    layout = evaluator.control(0).layout
-    duration = evaluator.scenarios[0].duration
-    length = min(FILM_SECONDS, duration) // FRAME_SECONDS * FRAME_SECONDS
-    totals = np.cumsum([0, *survey.stopped])
+def plan_shot(evaluator: Evaluator, survey: CloseUp, limits: FilmLimits, until: int) -> Shot:
+    """Choose by one controller's queues, from the seconds before `until`."""
+    layout, drawing = evaluator.control(0).layout, evaluator.scenarios[0].drawing()
+    length = min(FILM_SECONDS, until) // FRAME_SECONDS * FRAME_SECONDS
+    totals = np.cumsum([0, *survey.stopped[: until // SURVEY_SECONDS + 1]])
     counts = max(1, length // SURVEY_SECONDS)
     busiest = int((totals[counts:] - totals[:-counts]).argmax()) if len(totals) > counts else 0
-    start = min(busiest * SURVEY_SECONDS // 60 * 60, duration - length)
-    waits = signal_waits(layout, survey.lane_waits)
+    start = min(busiest * SURVEY_SECONDS // 60 * 60, until - length)
+    waits = signal_waits(layout, np.array(survey.lane_waits))
     places = {n: drawing.signals[s.id] for n, s in enumerate(layout.signals) if s.greens}
     centre = places[max(places, key=waits.__getitem__)]
     nearest = sorted(places, key=lambda n: np.abs(np.subtract(places[n], centre)).max())
     del nearest[limits.signals :]
     return Shot(start, start + length, signals=nearest, centre=centre, vehicles=limits.vehicles)
-
-
-def film(
-    evaluator: Evaluator,
-    policy: Controller,
-    rivals: Sequence[Controller],
-    limits: FilmLimits,
-    watchers: Mapping[str, Sequence[Observer]] = {},
-) -> Footage:
-    """A job. The first rival's own queues choose the shot, so it plays twice.
-
-    `watchers` also see the whole episode of the controller whose name they have.
-    """
-    layout, scenario = evaluator.control(0).layout, evaluator.scenarios[0]
-    drawing, first = scenario.drawing(), Survey(np.zeros(len(layout.lanes)))
-    play(evaluator, rivals[0], Traffic(), observers=[first, *watchers.get(rivals[0].name, ())])
-    shot, takes = _plan_shot(evaluator, drawing, first, limits), []
-    for controller in policy, *rivals:
-        camera = Camera(layout, shot)
-        if controller is rivals[0]:
-            survey = first
-            play(evaluator, controller, Traffic(), until=shot.end, observers=[camera])
-        else:
-            survey = Survey(np.zeros(len(layout.lanes)))
-            play(
-                evaluator,
-                controller,
-                Traffic(),
-                observers=[survey, camera, *watchers.get(controller.name, ())],
-            )
-        takes.append(Take(controller.name, survey.lane_waits, camera.film))
-    return Footage(layout, drawing, scenario.streets(), shot, takes)

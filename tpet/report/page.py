@@ -17,7 +17,7 @@ from tpet.report.story import Story, shortened
 from tpet.report.studies import cell
 from tpet.report.summary import QUESTIONS, rival_in_words, summaries_of
 from tpet.report.tables import setting_of
-from tpet.report.text import printable
+from tpet.report.text import printable, roughly
 from tpet.report.verdict import NO_WINNER, YOUR_PLAN, objective_name
 from tpet.rl.run import Training
 from tpet.search.plan import BUILT_IN
@@ -57,7 +57,7 @@ def _template(name: str) -> Template:
         lstrip_blocks=True,
     )
     environment.filters |= {"highlighted": _highlighted, "shortened": shortened, "cell": cell}
-    environment.filters |= {"rival_in_words": rival_in_words}
+    environment.filters |= {"rival_in_words": rival_in_words, "roughly": roughly}
     return environment.get_template(name)
 
 

@@ -1,32 +1,30 @@
-"""What the report simulates for each scenario: the movements and the replay."""
+"""What the report shows of each scenario: the movements and the replay."""
 
 import logging
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from tpet.baselines.tuner import tuned_controller
 from tpet.episode.baselines import SOURCELESS
+from tpet.episode.close_up import STUDIED_SAMPLES, CloseUp
+from tpet.episode.comparison import by_scenario
 from tpet.episode.controllers import Controller, PolicyController
 from tpet.episode.evaluator import Evaluator
-from tpet.episode.recording import LightsRecorder
 from tpet.episode.samples import sample_numbers
-from tpet.episode.study import MovementStudy
 from tpet.errors import TpetError
 from tpet.policy.check import check_policy
 from tpet.pool.jobs import run_job
-from tpet.report.differences import Differences, Watchers, differences_from_plan
-from tpet.report.filming import FilmLimits, Footage, film
+from tpet.report.differences import Differences, differences_from_plan
+from tpet.report.filming import FilmLimits
+from tpet.report.playing import play_for_page, played_seconds
 from tpet.report.scene import Scene, scene_of
 from tpet.report.story import Story
-from tpet.report.tables import by_scenario
 from tpet.report.turn_map import Arrow, NetworkMap, Way, arrows_of, network_map
 from tpet.scenario.sumo.scenario import SumoScenario
+from tpet.search.close_ups import rival_named
 from tpet.search.plan import OWN_PLAN, start_label
 from tpet.search.run import Run
 
 MAX_SIMULATED = 8
-MAX_SAMPLES, FEWEST_SAMPLES = 5, 3
-MANY_TRIPS = 20_000  # beyond which a page makes do with the fewest samples
 
 
 @dataclass
@@ -36,6 +34,9 @@ class Site:
     label: str
     warnings: list[str] = field(default_factory=list)
     failure: str = ""
+    duration: int = 0
+    studied: int = 0  # the first so many seconds, which the movements and the map cover
+    replayable: int = 0  # and those from which the replay was chosen
     scene: Scene | None = None
     differences: Differences | None = None
     map: NetworkMap | None = None
@@ -52,7 +53,8 @@ def sites_of(run: Run, story: Story) -> Iterator[Site]:
             site.warnings = list(_warnings(evaluator, story, number))
             if story.leader and number < count:
                 limits = FilmLimits(*(whole // count for whole in FilmLimits()))
-                _fill(site, evaluator, story, _rivals(story, number), limits)
+                kept = _kept(run, story, number)
+                _fill(site, evaluator, story, _controllers(story, number), kept, limits)
         except TpetError as error:
             # The rest needs only the archive, so it is worth having where the simulator is missing.
             site.failure = (
@@ -62,34 +64,32 @@ def sites_of(run: Run, story: Story) -> Iterator[Site]:
         yield site
 
 
+def _kept(run: Run, story: Story, scenario: int) -> dict[str, CloseUp]:
+    """Return the verdict's close-ups, by the names that the page gives their controllers."""
+    if not story.verdict:
+        return {}
+    names = {story.verdict.rows[0].policy: _leader(story).name}
+    return {names.get(name, name): each for name, each in run.close_ups(scenario).items()}
+
+
 def _fill(
-    site: Site, evaluator: Evaluator, story: Story, rivals: list[Controller], limits: FilmLimits
+    site: Site,
+    evaluator: Evaluator,
+    story: Story,
+    controllers: list[Controller],
+    kept: dict[str, CloseUp],
+    limits: FilmLimits,
 ) -> None:
-    assert story.leader
-    policy = PolicyController(f"candidate {story.leader.id}", check_policy(story.leader.source))
-    count = min(story.plan.final_samples, MAX_SAMPLES)
+    count = min(story.plan.final_samples, STUDIED_SAMPLES)
     samples = sample_numbers("reporting", count, story.plan.settings.seed)
-    footage, site.differences = run_job(evaluator, _simulate, policy, rivals, limits, samples)
+    footage, close_ups = run_job(evaluator, play_for_page, controllers, kept, samples, limits)
+    own = close_ups[controllers[0].name]
+    if OWN_PLAN in close_ups:
+        site.differences = differences_from_plan(own, close_ups[OWN_PLAN])
+    site.duration, site.studied = evaluator.scenarios[0].duration, own.seconds
+    site.replayable = played_seconds(evaluator)
     site.scene, site.map = scene_of(footage), network_map(footage.drawing)
     site.arrows = arrows_of(footage.drawing, footage.streets.movements)
-
-
-def _simulate(
-    evaluator: Evaluator,
-    policy: Controller,
-    rivals: list[Controller],
-    limits: FilmLimits,
-    samples: list[int],
-) -> tuple[Footage, Differences | None]:
-    own, plan = (
-        Watchers(MovementStudy(evaluator.scenarios[0]), LightsRecorder()) for _ in range(2)
-    )
-    footage = film(evaluator, policy, rivals, limits, watchers={policy.name: own, OWN_PLAN: plan})
-    if all(each.name != OWN_PLAN for each in rivals):
-        return footage, None
-    is_large = len(own.study.traces.routes) > MANY_TRIPS
-    samples = samples[:FEWEST_SAMPLES] if is_large else samples
-    return footage, differences_from_plan(evaluator, policy, own, plan, samples)
 
 
 def _warnings(evaluator: Evaluator, story: Story, scenario: int) -> Iterator[str]:
@@ -104,21 +104,21 @@ def _warnings(evaluator: Evaluator, story: Story, scenario: int) -> Iterator[str
                 )
 
 
-def _rivals(story: Story, scenario: int) -> list[Controller]:
-    """Return the best baseline, or before a verdict the best seed, and then the own plan."""
-    plan, known = story.plan, dict(SOURCELESS)
+def _leader(story: Story) -> Controller:
+    assert story.leader
+    return PolicyController(f"candidate {story.leader.id}", check_policy(story.leader.source))
+
+
+def _controllers(story: Story, scenario: int) -> list[Controller]:
+    """Return the leader, the best baseline or before a verdict the best seed, and the own plan."""
     if story.verdict:
         rows = {row.policy: row for row in by_scenario(story.verdict.rows)[scenario]}
+        names = story.verdict.gains[scenario].baseline, OWN_PLAN
         # The verdict leaves out a plan that cannot run.
-        names = [
-            name for name in (story.verdict.gains[scenario].baseline, OWN_PLAN) if name in rows
-        ]
-        known |= {n: tuned_controller(n, how) for n in names if (how := rows[n].retiming)}
+        rivals = {name: rows[name].retiming for name in names if name in rows}
+    elif (seed := story.best_seed) and seed is not story.leader:
+        name = seed.name if seed.operator == "seed" else start_label(seed.name)
+        rivals = dict.fromkeys([name, OWN_PLAN])
     else:
-        seed = story.candidates[story.generations[0].survivors[0]]
-        names = [seed.name if seed.operator == "seed" else start_label(seed.name), OWN_PLAN]
-    sources = plan.baselines | {start_label(name): text for name, text in plan.seeds.items()}
-    return [
-        known.get(name) or PolicyController(name, check_policy(sources[name]))
-        for name in dict.fromkeys(names)
-    ]
+        rivals = {OWN_PLAN: None}
+    return [_leader(story), *(rival_named(story.plan, *each) for each in rivals.items())]

@@ -4,20 +4,17 @@ import difflib
 import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import NamedTuple, TypeVar
 
-from tpet.archive.records import Candidate, Description, Verdict
+from tpet.archive.records import Candidate, Description
 from tpet.caf.critique import Critique
 from tpet.llm.cut_prompts import seems_cut
-from tpet.llm.replies import extract_prose
+from tpet.llm.replies import extract_idea
 from tpet.report.spending import models_table
-from tpet.report.tables import Table, by_scenario
+from tpet.report.tables import Table
 from tpet.search.accounts import accounts_of
 from tpet.search.finals import trade_off_costs
-from tpet.search.gains import gain_over, strongest
-from tpet.search.plan import OWN_PLAN
 from tpet.search.prompt_loop import fitness_of
 from tpet.search.run import Run
 from tpet.search.selection import trade_off_front
@@ -66,25 +63,12 @@ def _new_words(before: str, after: str) -> list[tuple[str, bool]]:
     return [(" ".join(new[a:b]), kind != "equal") for kind, _, _, a, b in spans if a < b]
 
 
-def _with_todays_answers(verdict: Verdict | None) -> Verdict | None:
-    """The first release stored every rival's episodes, but chose its best baseline on one."""
-    if verdict is None or verdict.over_plan or verdict.added:
-        return verdict
-    objective, best, over_plan = verdict.objective, [], []
-    for old, (own, *rivals) in zip(verdict.gains, by_scenario(verdict.rows)):
-        against = partial(gain_over, objective, own, is_test=old.is_test)
-        best.append(against(strongest(objective, own, rivals)))
-        over_plan += [against(each) for each in rivals if each.policy == OWN_PLAN]
-    has_plans = len(over_plan) == len(best)
-    return replace(verdict, gains=tuple(best), over_plan=tuple(over_plan) if has_plans else ())
-
-
 class Story:
     def __init__(self, run: Run) -> None:
         self.plan = run.plan
         self.costs = trade_off_costs(self.plan.settings.objective)
         # In this order, each record names only those read after it, even while the run goes on.
-        self.verdict = _with_todays_answers(run.verdict)
+        self.verdict = run.verdict
         self.generations = run.generations()
         self.candidates = run.candidates()  # by id
         self.descriptions = run.descriptions()
@@ -92,6 +76,7 @@ class Story:
         best_so_far = self.generations[-1].survivors[0] if self.generations else None
         leader = self.verdict.winner if self.verdict else best_so_far
         self.leader = None if leader is None else self.candidates[leader]
+        self.best_seed = self.candidates[self.generations[0].survivors[0]] if self.leader else None
         self.lineage = run.ancestors(self.leader) if self.leader else []
         self.steps = [Step(each, run.diff(each)) for each in self.lineage[-MAX_STEPS:]]
         self.descents = (
@@ -135,11 +120,9 @@ class Story:
         return grouped
 
     def remark(self, candidate: Candidate) -> str:
-        """Return what the proposer said before the candidate's code."""
+        """Return what the proposer said of it. The first release kept that only in the reply."""
         exchange = self.exchanges.get(candidate.exchanges[0]) if candidate.exchanges else None
-        prose = extract_prose(exchange.reply) if exchange else ""
-        remark = prose.partition("```")[0].strip()
-        return "" if "def score(" in remark else shortened(remark, MAX_NOTE)
+        return candidate.idea or (extract_idea(exchange.reply) if exchange else "")
 
     def wordings(self) -> list[Wording]:
         texts = {each.id: each.text for each in self.descriptions}

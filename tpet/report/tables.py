@@ -51,21 +51,6 @@ def tuning_notes(tuned: Mapping[str, Retiming]) -> Iterator[str]:
             yield f"{name} is SUMO's own {each.runner} controller."
 
 
-def by_scenario(rows: Sequence[Row]) -> list[list[Row]]:
-    """Split rows by scenario and protocol. Two scenarios can share a name, but not a policy."""
-    groups: list[list[Row]] = []
-    for row in rows:
-        if (
-            not groups
-            or row.scenario != groups[-1][0].scenario
-            or row.protocol != groups[-1][0].protocol
-            or row.policy == groups[-1][0].policy
-        ):
-            groups.append([])
-        groups[-1].append(row)
-    return groups
-
-
 def starred(policy: str, guarded: bool) -> str:
     return policy if guarded else f"{policy} *"
 

@@ -3,15 +3,29 @@
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 
-from tpet.archive.records import Gain, UnservedPhase, Verdict
+from tpet.archive.records import Gain, Setback, UnservedPhase, Verdict
+from tpet.episode.comparison import by_scenario
 from tpet.episode.metrics import METRICS
-from tpet.report.tables import Table, by_scenario, comparison_table, figure
+from tpet.report.tables import Table, comparison_table, figure
 from tpet.search.plan import UNCHANGED, start_label
 
 NO_WINNER = "Nothing was evolved: no reply gave a valid policy that acts unlike the seeds."
 YOUR_PLAN, BEST_BASELINE = "your own plan", "the best baseline"
 BEST_START = "the best policy that the search started from"
 SHOWN_SIGNALS = 4
+# The metrics that an engineer reads first, with their units.
+PLAIN_METRICS = {
+    "delay": ("delay per vehicle", "s"),
+    "travel_time": ("trip time", "s"),
+    "stops": ("stops per vehicle", ""),
+    "aql": ("vehicles queued", ""),
+    "max_wait": ("longest stop", "s"),
+    "max_red": ("longest red", "s"),
+    "bus_delay": ("delay per bus", "s"),
+    "bicycle_delay": ("delay per bicycle", "s"),
+    "pedestrian_delay": ("wait per pedestrian", "s"),
+    "finished": ("trips finished", ""),
+}
 
 
 def objective_name(objective: Mapping[str, float]) -> str:
@@ -47,13 +61,22 @@ def added_sentence(gain: Gain, objective: Mapping[str, float], is_unchanged: boo
     return answer(f"{BEST_START}, {start}", gain, objective)
 
 
+def places_of(metric: str) -> int:
+    return 2 if metric == "stops" else 1
+
+
+def _setback_in_words(setback: Setback) -> str:
+    name = setback.metric
+    words, unit = PLAIN_METRICS.get(name, (METRICS[name].meaning, ""))
+    own, rival = (
+        f"{figure(name, value, places_of(name))} {unit}".rstrip()
+        for value in (setback.own, setback.rival)
+    )
+    return f"{words} ({name}) {own} against {rival}"
+
+
 def setback_sentences(gain: Gain, rival: str) -> Iterator[str]:
-    if worse := [
-        f"{METRICS[name].meaning} ({name}) is {figure(name, each.own)} against "
-        f"{figure(name, each.rival)}"
-        for each in gain.setbacks
-        if (name := each.metric) in METRICS
-    ]:
+    if worse := [_setback_in_words(each) for each in gain.setbacks if each.metric in METRICS]:
         yield f"Worse than under {rival}, by more than noise: {'; '.join(worse)}."
 
 

@@ -246,8 +246,7 @@ class CodeGeneration:
 
     def _pooled(self, candidate: Candidate, critique: Critique) -> Critique:
         """Pool with the last survivor that acts most like it, if that is close enough."""
-        if [each.name for each in self._context.plan.scenarios].count(critique.scenario) > 1:
-            return critique  # a critique knows its scenario only by name
+        critique = self._judge.labelled(critique)
         distances = [
             (difference(candidate.behaviour, each.behaviour), each.critique)
             for each in self._population.survivors

@@ -3,11 +3,13 @@
 import math
 import statistics
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
-from tpet.archive.records import Gain, Setback
-from tpet.episode.comparison import Row
+from tpet.archive.records import Gain, Setback, Verdict
+from tpet.episode.comparison import Row, by_scenario
 from tpet.episode.metrics import COSTS
 from tpet.search.objective import fitness, mean_metrics
+from tpet.search.plan import OWN_PLAN
 
 # Student's t for a two-sided 95% interval, by degrees of freedom. It is cautious between entries.
 T_VALUES = {1: 12.71, 2: 4.30, 3: 3.18, 4: 2.78, 5: 2.57, 6: 2.45, 8: 2.31, 11: 2.20, 20: 2.09}
@@ -58,6 +60,21 @@ def mean_gain(objective: Mapping[str, float], pairs: Sequence[tuple[Row, Row]]) 
         resampled=statistics.fmean(gains),
         margin=margin_of(gains),
     )
+
+
+def with_todays_answers(verdict: Verdict) -> Verdict:
+    """The first release stored every rival's episodes, but chose its best baseline on one."""
+    if verdict.over_plan or verdict.added:
+        return verdict
+    objective, best, over_plan = verdict.objective, [], []
+    for old, (own, *rivals) in zip(verdict.gains, by_scenario(verdict.rows)):
+        gains = {r.policy: gain_over(objective, own, r, is_test=old.is_test) for r in rivals}
+        # What it did record stays as it was.
+        gains[old.baseline] = replace(old, setbacks=gains[old.baseline].setbacks)
+        best.append(gains[strongest(objective, own, rivals).policy])
+        over_plan += [gains[OWN_PLAN]] if OWN_PLAN in gains else []
+    has_plans = len(over_plan) == len(best)
+    return replace(verdict, gains=tuple(best), over_plan=tuple(over_plan) if has_plans else ())
 
 
 def _setbacks(own: Row, rival: Row) -> Iterator[Setback]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from tpet.archive.records import Candidate, Scores, Status
 from tpet.caf.analysis import play_and_criticise
+from tpet.caf.critique import Critique
 from tpet.episode.controllers import PolicyController
 from tpet.episode.metrics import Metrics
 from tpet.errors import PolicyError
@@ -89,6 +90,10 @@ class Judge:
             for traffic, own, reference in zip(self.traffic, episodes, self.references)
         }
 
+    def labelled(self, critique: Critique) -> Critique:
+        """Name its scenario by its label in the run, since two scenarios can share a name."""
+        return replace(critique, scenario=self._context.plan.labels[self.traffic[0].scenario])
+
     def _scored(self, candidate: Candidate, episodes: list[Metrics]) -> Candidate:
         shares = cost_shares(episodes, self.references)
         return replace(
@@ -134,7 +139,7 @@ class Judge:
                 play_and_criticise, PolicyController("", policy), self.traffic[0], plan.patterns
             )
             first, critique = job.result()
-            candidate = replace(candidate, critique=critique)
+            candidate = replace(candidate, critique=self.labelled(critique))
         else:
             (first,) = results(context.start_episodes(policy, self.traffic[:1]))
         episodes = [first]

@@ -64,6 +64,9 @@ class Plan:
             for place, name in enumerate(names, 1)
         ]
 
+    def close_ups_key(self, scenario: int) -> str:
+        return f"close-ups/{self.settings.generations}/{scenario}"
+
     @property
     def training_samples(self) -> int:
         """How many samples of each scenario rank a generation."""

@@ -11,9 +11,11 @@ from tpet.archive.store import Store
 from tpet.episode.settings import EpisodeSettings
 from tpet.errors import InputError
 from tpet.search.accounts import ModelAccount, accounts_of, total_cost
+from tpet.search.gains import with_todays_answers
 from tpet.search.plan import VERDICT, Plan
 
 if TYPE_CHECKING:
+    from tpet.episode.close_up import CloseUp
     from tpet.episode.controllers import PolicyController
     from tpet.episode.evaluator import Evaluator
 
@@ -35,7 +37,8 @@ class Run(StoredRun):
     def verdict(self) -> Verdict | None:
         """The winner against the baselines, once the run has finished."""
         key = f"{VERDICT}/{self.plan.settings.generations}"
-        return self._read(lambda store: store.note(key, Verdict))
+        stored = self._read(lambda store: store.note(key, Verdict))
+        return with_todays_answers(stored) if stored else None
 
     @property
     def winner(self) -> Candidate:
@@ -45,6 +48,13 @@ class Run(StoredRun):
         if verdict.winner is None:
             raise InputError(f"{self.folder} has no winner: no valid policy was written in it.")
         return self.candidate(verdict.winner)
+
+    def close_ups(self, scenario: int) -> "dict[str, CloseUp]":
+        """Return what the verdict kept for the report, by the names of its rows."""
+        from tpet.episode.close_up import CloseUp
+
+        key = self.plan.close_ups_key(scenario)
+        return self._read(lambda store: store.note(key, dict[str, CloseUp])) or {}
 
     def generations(self) -> list[Generation]:
         return self._read(Store.generations)

@@ -2,19 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
-from tpet.archive.records import Candidate, UnservedPhase, Verdict
+from tpet.archive.records import Candidate, Verdict
 from tpet.baselines.tuner import Tuner
 from tpet.episode.baselines import baseline_controllers, untuned_baselines
 from tpet.episode.comparison import Row
 from tpet.episode.controllers import Controller, PolicyController
-from tpet.episode.evaluator import Evaluator, Traffic, play
-from tpet.episode.recording import LightsRecorder, phases_of
 from tpet.episode.samples import sample_numbers
 from tpet.errors import InputError, PolicyError
 from tpet.policy.check import Policy, check_policy
 from tpet.pool.rows import start_row
-from tpet.search.context import Context, results
+from tpet.search.close_ups import CloseUps, unserved_phases
+from tpet.search.context import Context
 from tpet.search.finals import Finals
 from tpet.search.gains import gain_over, mean_gain, strongest
 from tpet.search.plan import EVOLVED, OWN_PLAN, UNCHANGED, start_label
@@ -31,19 +31,21 @@ def reach_verdict(context: Context, reference: Policy) -> Verdict:
     for winner in finals.in_order():
         name = EVOLVED if winner.is_evolved else UNCHANGED
         controller = PolicyController(name, check_policy(winner.source))
+        close_ups = CloseUps(context)
         try:
-            groups = _compare(context, controller, starts, notes)
+            groups = _compare(context, controller, starts, close_ups, notes)
         except PolicyError as error:
             notes.append(f"Candidate {winner.id} was the best, but is withdrawn: {error}")
             continue
         verdict = _answered(context, winner, groups, starts)
-        searches = [context.pool.submit(unserved_phases, controller, n) for n in range(len(groups))]
+        close_ups.store(verdict, groups)
+        unserved = (unserved_phases(n, close_ups.kept[n][name].phases) for n in range(len(groups)))
         verdict = replace(
             verdict,
             front=finals.front(),
             standings=finals.standings(),
             descents=finals.descents(winner),
-            unserved=tuple(phase for found in results(searches) for phase in found),
+            unserved=tuple(phase for found in unserved for phase in found),
         )
         break
     spent = finals.episodes + sum(each.episodes for each in context.store.generations())
@@ -72,12 +74,16 @@ def _tuning_budget(context: Context, scenario: int) -> int:
 
 
 def _compare(
-    context: Context, winner: Controller, starts: dict[str, str], notes: list[str]
+    context: Context,
+    winner: Controller,
+    starts: dict[str, str],
+    close_ups: CloseUps,
+    notes: list[str],
 ) -> list[list[Row]]:
     """Return, for each scenario, the winner's row and then its rivals'."""
     plan, evaluator = context.plan, context.evaluator
     samples = sample_numbers("reporting", plan.final_samples, plan.settings.seed)
-    groups = []
+    start_plainly, groups = partial(start_row, evaluator, context.pool), []
     for number, backend in enumerate(evaluator.backends):
         tuner = Tuner(
             evaluator=evaluator,
@@ -88,13 +94,11 @@ def _compare(
         )
         rivals = baseline_controllers(backend, plan.baselines | starts)
         rivals += untuned_baselines(plan.rules) if tuner.episodes else []
-        waiting = [start_row(evaluator, context.pool, winner, scenario=number, samples=samples)]
+        waiting = [close_ups.start_row(winner, scenario=number, samples=samples)]
         for rival in rivals:
+            start = close_ups.start_row if rival.name == OWN_PLAN else start_plainly
             try:
-                ready = tuner.ready(number, rival)
-                waiting += [
-                    start_row(evaluator, context.pool, ready, scenario=number, samples=samples)
-                ]
+                waiting += [start(tuner.ready(number, rival), scenario=number, samples=samples)]
             except InputError as error:
                 notes.append(f"{rival.name} is left out: {error}")
         context.say("comparing the winner with the baselines")
@@ -135,17 +139,3 @@ def _answered(
         added=answers[2],
         overall=tuple(overall) if all(answers) else (),
     )
-
-
-def unserved_phases(
-    evaluator: Evaluator, controller: Controller, scenario: int
-) -> list[UnservedPhase]:
-    """A job."""
-    lights, place = LightsRecorder(), evaluator.scenarios[scenario]
-    play(evaluator, controller, Traffic(scenario), observers=[lights])
-    layout = evaluator.control(scenario).layout
-    return [
-        UnservedPhase(scenario, each.signal, each.phase, each.movements)
-        for each in phases_of(layout, place.streets(), lights.changes, place.duration)
-        if not each.served
-    ]

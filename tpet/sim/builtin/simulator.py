@@ -149,9 +149,14 @@ class BuiltinSimulator:
         return self._readings
 
     def lights(self) -> list[str]:
-        letters = "".join(np.where(self.world.green, "G", "r"))
-        spans = self.control.guard.signals[["first_link", "end_link"]].tolist()
-        return [letters[first:end] for first, end in spans]
+        letters = np.where(self.world.green, b"G", b"r").tobytes().decode()
+        return list(map(letters.__getitem__, self._spans))
+
+    @cached_property
+    def _spans(self) -> list[slice]:
+        return [
+            slice(*span) for span in self.control.guard.signals[["first_link", "end_link"]].tolist()
+        ]
 
     def keep_journal(self, seconds: int) -> None:
         subjects = len(self.control.guard.links) + len(self.control.layout.lanes)
