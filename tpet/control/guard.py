@@ -274,29 +274,27 @@ def any_halted(guard: Guard, source: int, end: int, halted: Sequence[int]) -> bo
     return source < end
 
 
-def watch_reds(guard: Guard, halted: Sequence[int]) -> None:
-    """Time the links that keep someone waiting. `halted` counts each lane's stopped vehicles.
+def watch_link(guard: Guard, signal: SignalState, link: LinkState, halted: Sequence[int]) -> None:
+    """A turn that gives way waits until it has priority, or nobody is left standing for it."""
+    if link.yielding:
+        standing = any_halted(guard, link.first_source, link.end_inside, halted)
+        link.call = link.call + 1 if standing else 0
+    elif link.green or not link.watched:
+        return
+    elif any_halted(guard, link.first_source, link.end_source, halted):
+        link.call += 1
+        link.waited += 1
+        signal.worst_red = max(signal.worst_red, link.waited)
+    elif link.call or any_halted(guard, link.end_source, link.end_inside, halted):
+        link.call += 1
+        link.waited = 0
+    signal.oldest_call = max(signal.oldest_call, link.call)
 
-    A turn that gives way waits until it has priority, or until nobody is left standing for it.
-    """
+
+def watch_reds(guard: Guard, halted: Sequence[int]) -> None:
+    """Time the links that keep someone waiting. `halted` counts each lane's stopped vehicles."""
     for signal in guard.signals:
-        oldest = 0
+        signal.oldest_call = 0
         for number in range(signal.first_link, signal.end_link):
-            link = guard.links[number]
-            if link.yielding:
-                standing = any_halted(guard, link.first_source, link.end_inside, halted)
-                link.call = link.call + 1 if standing else 0
-            elif link.green or not link.watched:
-                continue
-            elif any_halted(guard, link.first_source, link.end_source, halted):
-                link.call += 1
-                link.waited += 1
-                if link.waited > signal.worst_red:
-                    signal.worst_red = link.waited
-            elif link.call or any_halted(guard, link.end_source, link.end_inside, halted):
-                link.call += 1
-                link.waited = 0
-            if link.call > oldest:
-                oldest = link.call
-        signal.oldest_call = oldest
+            watch_link(guard, signal, guard.links[number], halted)
         place_recalls(guard, signal)

@@ -4,7 +4,7 @@ import math
 
 from tpet.sim.builtin.branchless import either, lowest_bit
 from tpet.sim.builtin.claims import is_wanted
-from tpet.sim.builtin.following import braking_distance, stopping_speed
+from tpet.sim.builtin.following import braking_distance
 from tpet.sim.builtin.state import (
     NOBODY,
     TURN_SPEED,
@@ -19,10 +19,21 @@ from tpet.sim.jit import inlined
 
 
 @inlined
+def nears_link(vehicle: Vehicle, kind: Kind) -> bool:
+    is_near = vehicle.segment_length - vehicle.position <= kind.horizon
+    return is_near & (vehicle.link != vehicle.segment)
+
+
+@inlined
+def is_full(last: Vehicle, kind: Kind) -> bool:
+    """Whether a lane's last vehicle leaves no room for one of a kind."""
+    return (last.speed < 2) & (last.position <= last.length + kind.length)
+
+
+@inlined
 def is_shut(world: World, link: Segment, kind: Kind) -> bool:
     last = world.vehicles[world.segments[link.end_lane].last]
-    is_full = (last.speed < 2) & (last.position <= last.length + kind.length)
-    return is_full | (not world.green[link.light])
+    return is_full(last, kind) | (not world.green[link.light])
 
 
 @inlined
@@ -47,8 +58,13 @@ def find_foe(world: World, crossing: Crossing) -> tuple[int, float]:
 
 
 @inlined
+def can_stop_short(braking: float, distance: float) -> bool:
+    return braking < distance - YIELD_DISTANCE
+
+
+@inlined
 def can_yield(braking: float, kind: Kind, distance: float) -> bool:
-    return (distance > 0 and braking < distance - YIELD_DISTANCE) or distance + kind.length < 0
+    return can_stop_short(braking, distance) | (distance + kind.length < 0)
 
 
 @inlined
@@ -95,37 +111,47 @@ def must_yield(
 
 
 @inlined
-def is_deadlocked(world: World, slot: int) -> bool:
+def blocker_of(world: World, slot: int, now: int) -> int:
+    vehicle = world.vehicles[slot]
+    return either(vehicle.blocked_at == now - 1, vehicle.blocker, NOBODY)
+
+
+@inlined
+def is_deadlocked(world: World, slot: int, now: int) -> bool:
     """Whether the chain of blockers from a vehicle runs into a cycle."""
     slow = fast = slot
-    while fast != NOBODY and world.vehicles[fast].blocker != NOBODY:
-        slow = world.vehicles[slow].blocker
-        fast = world.vehicles[world.vehicles[fast].blocker].blocker
+    while blocker_of(world, fast, now) != NOBODY:
+        slow = blocker_of(world, slow, now)
+        fast = blocker_of(world, blocker_of(world, fast, now), now)
         if slow == fast:
             return True
     return False
 
 
 @inlined
-def crossing_speed(world: World, vehicle: Vehicle, kind: Kind) -> float:
-    """Return the limit from the first crossing where it must yield, and note its blocker."""
+def along_link(vehicle: Vehicle) -> float:
+    return vehicle.position - either(vehicle.on_link, 0.0, vehicle.segment_length)
+
+
+@inlined
+def find_blocker(world: World, vehicle: Vehicle, kind: Kind, now: int) -> tuple[int, float]:
+    """Return the foe at the first crossing where it must yield, and its own distance from there."""
     link, braking = world.segments[vehicle.link], braking_distance(vehicle.speed, kind)
-    along = vehicle.position - either(vehicle.on_link, 0.0, vehicle.segment_length)
+    along = along_link(vehicle)
     contested, number = link.contested, link.first_crossing - 1
     while True:
         skipped = lowest_bit(contested)
         contested, number = contested >> skipped >> 1, number + skipped + 1
         if number >= link.end_crossing:
-            return math.inf
+            return NOBODY, math.inf
         crossing = world.crossings[number]
         distance = crossing.distance - along
-        if distance < 0 or not can_yield(braking, kind, distance):
+        if not can_stop_short(braking, distance):
             continue
         slot, foe_distance = find_foe(world, crossing)
         if slot == NOBODY:
             continue
         foe, foe_link = world.vehicles[slot], world.segments[crossing.foe_link]
         yields = must_yield(world, vehicle, link, distance, foe, foe_link, foe_distance)
-        if yields and not is_deadlocked(world, slot):
-            vehicle.next_blocker = slot
-            return stopping_speed(vehicle.speed, kind, distance - YIELD_DISTANCE)
+        if yields and not is_deadlocked(world, slot, now):
+            return slot, distance

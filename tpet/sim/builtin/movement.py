@@ -7,9 +7,13 @@ from tpet.sim.builtin import ledger
 from tpet.sim.builtin.branchless import as_index, either, greater, lesser
 from tpet.sim.builtin.claims import review_claim, review_front
 from tpet.sim.builtin.following import braking_distance
+from tpet.sim.builtin.resting import coast, release, rouse, start_coasting, wake
 from tpet.sim.builtin.state import (
+    BUSY,
     DEAD_END,
+    FREE,
     NOBODY,
+    NOTABLE,
     ON_A_LANE,
     ROUNDING,
     TRIP_END,
@@ -19,14 +23,6 @@ from tpet.sim.builtin.state import (
     World,
 )
 from tpet.sim.jit import inlined
-
-
-@inlined
-def wake(world: World, slot: int) -> None:
-    vehicle, tally = world.vehicles[slot], world.tally[0]
-    world.awake[tally.awake] = slot
-    tally.awake += not vehicle.awake
-    vehicle.awake = True
 
 
 @inlined
@@ -77,6 +73,7 @@ def join(world: World, slot: int, now: int) -> None:
     vehicle.milestone = lesser(either(vehicle.trailing, vehicle.length, math.inf), segment.length)
     segment.users += segment.is_link
     review_front(world, segment)
+    release(world, segment)
     ledger.begin_visit(world, vehicle, now)
 
 
@@ -85,16 +82,20 @@ def leave(world: World, vehicle: Vehicle, segment: Segment) -> None:
     ahead = vehicle.ahead
     chain(world, segment, ahead, vehicle.behind)
     segment.first_place += 1
-    while ahead != NOBODY:  # it has passed through these
-        world.vehicles[ahead].place += 1
-        ahead = world.vehicles[ahead].ahead
+    rouse(vehicle)
+    if ahead != NOBODY:  # it has passed through them, so they are nearer than those behind knew
+        slot, place = segment.first, segment.first_place
+        while slot != NOBODY:
+            other = world.vehicles[slot]
+            other.place, place, slot = place, place + 1, other.behind
+            rouse(other)
 
 
 @inlined
 def free_slot(world: World, slot: int) -> None:
     """Leave in it a vehicle that stands alone, and so falls asleep."""
     vehicle, tally = world.vehicles[slot], world.tally[0]
-    vehicle.segment, vehicle.ahead, vehicle.blocker = NONE, NOBODY, NOBODY
+    vehicle.segment, vehicle.ahead, vehicle.blocked_at = NONE, NOBODY, NONE
     vehicle.position, vehicle.speed, vehicle.top_speed, vehicle.open_road = 0.0, 0.0, 0.0, math.inf
     vehicle.behind, tally.free_slot = tally.free_slot, slot
 
@@ -106,11 +107,12 @@ def enter(world: World, departure: Departure, now: int) -> None:
     if slot == NONE:
         slot = tally.slots
         tally.slots += 1
+        world.vehicles[slot].held_by = NONE
     else:
         tally.free_slot = world.vehicles[slot].behind
     vehicle = world.vehicles[slot]
     vehicle.position = vehicle.speed = vehicle.free_flow = 0.0
-    vehicle.blocker, vehicle.next_blocker, vehicle.came_from = NOBODY, NOBODY, NONE
+    vehicle.blocked_at = vehicle.came_from = NONE
     vehicle.trip, vehicle.priority, vehicle.inserted = departure.trip, departure.priority, now
     vehicle.kind, vehicle.length = departure.kind, world.kinds[departure.kind].length
     vehicle.visit = departure.first_visit
@@ -165,14 +167,16 @@ def pass_on(world: World, slot: int, now: int) -> None:
 
 
 @inlined
-def note_events(world: World, slot: int, before: float, now: int) -> None:
+def note_events(world: World, slot: int, now: int) -> None:
     """Deal with a vehicle that has started, stopped or passed its milestone."""
     vehicle = world.vehicles[slot]
-    speed, leaves = vehicle.speed, vehicle.position > vehicle.segment_length
+    before, speed = vehicle.next_speed, vehicle.speed
+    leaves = vehicle.position > vehicle.segment_length
     if vehicle.position > vehicle.milestone:
         clear_link(world, vehicle)
     if before == 0 < speed:
         wake(world, vehicle.behind)
+        release(world, world.segments[vehicle.segment])
     if before < STOPPED_SPEED and (leaves or speed >= STOPPED_SPEED):
         ledger.end_stop(world, vehicle, now)
     if leaves:
@@ -182,30 +186,48 @@ def note_events(world: World, slot: int, before: float, now: int) -> None:
 
 
 @inlined
-def move_vehicles(world: World, now: int) -> None:
-    """Move those that are awake, and take the others off their list."""
-    tally, kept, events = world.tally[0], 0, 0
-    for index in range(tally.awake):
-        slot = world.awake[index]
+def drive(world: World, count: int) -> tuple[int, int]:
+    """Move the busy, unless their speed is negative.
+
+    List those that are slow or past their milestone, and those that may now coast.
+    """
+    notable = free = 0
+    for index in range(count):
+        slot = world.lists[BUSY, index]
         vehicle = world.vehicles[slot]
-        kind = world.kinds[vehicle.kind]
         before = vehicle.speed
-        speed = greater(vehicle.next_speed, before - kind.max_braking)
-        metres = (before + greater(speed, 0.0)) / 2
-        if (speed < 0) & (before > 0):
-            metres = braking_distance(before, kind)
-        speed = either(speed < 0, 0.0, speed)
-        position = vehicle.position + metres
-        vehicle.position, vehicle.speed, vehicle.blocker = position, speed, vehicle.next_blocker
-        vehicle.next_blocker = NOBODY
-        world.awake[kept] = slot
-        kept += vehicle.awake
-        world.work[events].eventful, world.work[events].speed_before = slot, before
-        events += (
-            (position > vehicle.milestone)
-            | ((before < STOPPED_SPEED) != (speed < STOPPED_SPEED))
-            | ((before == 0) & (speed > 0))
-        )
-    tally.awake = kept
+        speed = greater(vehicle.next_speed, before - world.kinds[vehicle.kind].max_braking)
+        position = vehicle.position + either(speed < 0, 0.0, (before + speed) / 2)
+        vehicle.position, vehicle.speed, vehicle.next_speed = position, speed, before
+        is_slow = lesser(before, speed) < STOPPED_SPEED
+        world.lists[NOTABLE, notable] = world.lists[FREE, free] = slot
+        notable += is_slow | (position > vehicle.milestone)
+        free += (speed == vehicle.top_speed) & (position < vehicle.open_road)
+    return notable, free
+
+
+@inlined
+def brake(world: World, count: int) -> int:
+    """Stop those with a negative speed, and keep on the list only those with an event."""
+    notable = 0
+    for index in range(count):
+        slot = world.lists[NOTABLE, index]
+        vehicle = world.vehicles[slot]
+        before, speed = vehicle.next_speed, vehicle.speed
+        metres = braking_distance(before, world.kinds[vehicle.kind])
+        position = vehicle.position + either(speed < 0, metres, 0.0)
+        vehicle.position, vehicle.speed = position, greater(speed, 0.0)
+        stops_or_goes = (before < STOPPED_SPEED) != (speed < STOPPED_SPEED)
+        world.lists[NOTABLE, notable] = slot
+        notable += stops_or_goes | ((before <= 0) & (speed > 0)) | (position > vehicle.milestone)
+    return notable
+
+
+@inlined
+def move_vehicles(world: World, busy: int, now: int) -> None:
+    coast(world)
+    notable, free = drive(world, busy)
+    events = brake(world, notable)
+    start_coasting(world, free)
     for index in range(events):
-        note_events(world, world.work[index].eventful, world.work[index].speed_before, now)
+        note_events(world, world.lists[NOTABLE, index], now)

@@ -80,6 +80,7 @@ class Roads:
         owners, numbers = pairs.ravel()[order], np.arange(len(self.segments))
         self.segments["first_crossing"] = np.searchsorted(owners, numbers, "left")
         self.segments["end_crossing"] = np.searchsorted(owners, numbers, "right")
+        np.maximum.at(self.segments["last_crossing"], owners, crossings["distance"])
         # Each hit gave two crossings, one after the other.
         twins = np.argsort(order)[order ^ 1]
         places = twins - self.segments["first_crossing"][crossings["foe_link"]]

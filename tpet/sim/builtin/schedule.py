@@ -77,5 +77,16 @@ def build_kinds(kinds: list[VehicleKind]) -> Any:
         to_react = (top + hardest) / 2 + kind.min_gap
         to_keep_headway = top * (kind.headway + 0.5)
         free_gap = max(to_stop, to_react, to_keep_headway) + ROUNDING
-        records.append(Kind(*kind, horizon, free_gap, free_gap + longest))
+        usual, hard = 0.5 / kind.braking, 0.5 / kind.max_braking
+        roots = usual, 0.5 / usual, hard, 0.5 / hard
+        records.append(
+            Kind(
+                *kind,
+                *roots,
+                horizon,
+                free_gap,
+                free_gap + longest,
+                kind.braking != kind.max_braking,
+            )
+        )
     return as_array(Kind, records)

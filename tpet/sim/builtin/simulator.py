@@ -11,9 +11,10 @@ from tpet.control.records import NONE, Index, Reading
 from tpet.scenario.cityflow.demand import Demand
 from tpet.scenario.cityflow.scenario import CityFlowScenario
 from tpet.sim.builtin import queries, step
+from tpet.sim.builtin.lights import plan_watching
 from tpet.sim.builtin.roads import Roads
 from tpet.sim.builtin.schedule import Paths, Schedule, build_kinds, build_schedule
-from tpet.sim.builtin.state import DEAD_END, Outcome, Tally, Vehicle, Work, World
+from tpet.sim.builtin.state import DEAD_END, LISTS, Outcome, Tally, Vehicle, World
 from tpet.sim.chain import Call
 from tpet.sim.compiled_control import Control, copy_records
 from tpet.sim.jit import as_array, dtype_of, zeros
@@ -21,6 +22,8 @@ from tpet.sim.journal import UNSEEN, JournalEntry
 from tpet.sim.shapes import Shapes
 from tpet.sim.simulator import NEVER, Positions, Sighting, Stops, Trips, Visit
 from tpet.sim.traces import Halt, Mark, Traces
+
+CACHE_LINE = 64
 
 
 class Prepared:
@@ -49,6 +52,13 @@ def prepare(scenario: CityFlowScenario) -> Prepared:
     return Prepared(scenario)
 
 
+def empty_slots(count: int) -> Any:
+    """Each starts on a cache line."""
+    size = count * dtype_of(Vehicle).itemsize
+    memory = np.zeros(size + CACHE_LINE, np.uint8)
+    return memory[-memory.ctypes.data % CACHE_LINE :][:size].view(dtype_of(Vehicle))
+
+
 def only_nobody() -> Any:
     vehicles = zeros(Vehicle, 1)
     vehicles["position"], vehicles["awake"] = math.inf, True  # so it is never woken
@@ -64,17 +74,26 @@ class BuiltinSimulator:
         schedule, roads = self._schedule, model.roads
         outcomes = zeros(Outcome, len(schedule.due))
         outcomes["entered"] = outcomes["finished"] = NEVER
+        segments = copy_records(roads.segments)
+        watching = control.shared("watching", lambda: plan_watching(control.guard, len(segments)))
+        segments["first_watcher"], segments["end_watcher"] = (
+            watching.starts[:-1],
+            watching.starts[1:],
+        )
         self.world: Any = World(
             tally=as_array(Tally, [Tally()]),
             vehicles=only_nobody(),
-            segments=copy_records(roads.segments),
+            segments=segments,
             gates=copy_records(schedule.gates),
             green=roads.green.copy(),
             halted=np.zeros(len(roads.segments), np.int32),  # type: ignore[arg-type]
             awake=as_array(Index, []),
-            work=zeros(Work, 0),
+            watches=copy_records(watching.watches),
+            shown=np.full(len(control.guard.signals), NONE, np.uint32),  # type: ignore[arg-type]
+            lists=np.empty((LISTS, 0), np.uint32),
             crossings=roads.crossings,
             kinds=model.kinds,
+            watchers=watching.watchers,
             paths=model.paths.segments,
             departures=schedule.departures,
             outcomes=outcomes,
@@ -103,11 +122,13 @@ class BuiltinSimulator:
 
     def _resize(self, slots: int) -> None:
         used = self.world.vehicles[: self.world.tally["slots"][0]].view(np.uint8)
-        vehicles = zeros(Vehicle, slots)
+        vehicles = empty_slots(slots)
         vehicles.view(np.uint8)[: len(used)] = used
         awake = np.zeros(slots, np.uint32)
         awake[: len(self.world.awake)] = self.world.awake
-        self.world = self.world._replace(vehicles=vehicles, awake=awake, work=zeros(Work, slots))
+        self.world = self.world._replace(
+            vehicles=vehicles, awake=awake, lists=np.empty((LISTS, slots), np.uint32)
+        )
         self._readings = zeros(Reading, slots)
 
     def _make_room_for_halts(self, seconds: int) -> None:
@@ -241,7 +262,7 @@ class BuiltinSimulator:
 
     def fork(self) -> Self:
         twin, world = copy.copy(self), self.world
-        changing = ("tally", "segments", "gates", "green", "halted")
+        changing = ("tally", "segments", "gates", "green", "halted", "watches", "shown")
         twin._journal_full_at = NONE
         twin.control = self.control.copy()
         twin.world = world._replace(

@@ -2,7 +2,7 @@
 
 from collections.abc import MutableSequence, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tpet.control.records import NONE, Index
 from tpet.sim.jit import Bits
@@ -21,30 +21,38 @@ ROUNDING = 1e-3  # metres: far beyond any error from it
 TURN_SPEED = 8.3333
 YIELD_DISTANCE = 5.0
 
+# The rows of `lists`.
+BUSY, FOLLOWING, STANDING, NEARING, ENDING_LANE, ENDING_LINK = range(6)
+STOPPING, CROSSING, NOTABLE, FREE, LISTS = range(6, 11)
+
 
 @dataclass(slots=True)
 class Segment:
     length: float
-    speed_limit: float
-    contested: Bits  # its crossings with links that are claimed
     first: Index  # slots, front to back
     last: Index
-    first_place: Index  # the places of its vehicles
-    end_place: Index
+    first_sibling: Index  # the links from the same start lane, or else the lane alone
+    end_sibling: Index
     wants: Index  # the `link` of its first vehicle
-    junction: Index  # the real junction that a lane leads to
-    light: Index  # the rest describe a link
+    light: Index  # from here to `claimed`, they describe a link
     start_lane: Index
     end_lane: Index
-    first_sibling: Index  # the links from the same start lane
-    end_sibling: Index
     first_crossing: Index
     end_crossing: Index
+    contested: Bits  # its crossings with links that are claimed
+    last_crossing: float  # its distance
     rank: int
     users: int  # vehicles with any part on it
+    is_turn: bool
     claimed: bool  # it has users, or it is green and its start lane wants it
     is_link: bool
-    is_turn: bool
+    junction: Index  # the real junction that a lane leads to
+    speed_limit: float
+    first_place: Index  # the places of its vehicles
+    end_place: Index
+    first_watcher: Index
+    end_watcher: Index
+    first_held: Index  # of the vehicles that wait for room on it
 
 
 @dataclass(slots=True)
@@ -65,59 +73,66 @@ class Kind:
     min_gap: float
     max_speed: float
     headway: float
+    usual_a: float  # the model's `a` for each kind of braking, and a half over it
+    usual_scale: float
+    hard_a: float
+    hard_scale: float
     horizon: float
     free_gap: float  # no leader matters beyond this
     lookout: float  # nor one on a later segment, beyond this distance from it
+    brakes_two_ways: bool  # its usual braking is not its hardest
 
 
 @dataclass(slots=True)
 class Vehicle:
+    """It fills three cache lines, with the fields that are most used in the first."""
+
     position: float
     speed: float
-    next_speed: float
+    coasts_to: float  # the position up to which it keeps its speed
     length: float
-    top_speed: float  # on its segment
-    open_road: float  # up to this position, nothing beyond its segment matters
-    milestone: float  # where its rear leaves the link behind it, or else its segment's end
+    next_speed: float  # once it has moved, the speed that it had before
     ahead: Index
     kind: Index
-    segment_length: float
-    free_flow: float  # earned on the segments behind it
-    segment: Index  # NONE in a free slot
-    next_segment: Index
-    link: Index  # the one that it is on or comes to next, or else its lane
-    behind: Index  # also chains the free slots
-    place: Index  # one more than that of the vehicle ahead
-    blocker: Index
-    next_blocker: Index
-    stopped_since: int
-    leg: Index  # its segment's place in `paths`
-    came_from: Index
-    joined: int  # the step in which it came onto its segment
-    entry_step: int
     inserted: int
-    trip: int
-    priority: int
-    visit: Index
+    came_from: Index
+    stopped_since: int
     awake: bool
     on_link: bool
     trailing: bool  # its rear may still be on the link that it came from
+    top_speed: float  # on its segment
+    open_road: float  # up to this position, nothing beyond its segment matters
+    milestone: float  # where its rear leaves the link behind it, or else its segment's end
+    segment_length: float
+    gap: float
+    leader: Index
+    segment: Index  # NONE in a free slot
+    next_segment: Index
+    link: Index  # the one that it is on or comes to next, or else its lane
+    leg: Index  # its segment's place in `paths`
+    place: Index  # one more than that of the vehicle ahead
+    free_flow: float  # earned on the segments behind it
+    behind: Index  # also chains the free slots
+    blocker: Index
+    blocked_at: int  # the step in which it gave way to that
+    next_blocker: Index
+    held_by: Index  # the lane on which it waits for room
+    next_held: Index
+    joined: int  # the step in which it came onto its segment
+    entry_step: int
+    trip: int
+    priority: int
+    visit: Index
+    spare: float
 
 
 @dataclass(slots=True)
-class Work:
-    """A row of the lists that the passes of one step hand on. Most columns are lists of slots."""
+class Watch:
+    """There is one for each of the guard's links, and one to spare."""
 
-    following: Index
-    leader: Index
-    gap: float
-    standing: Index
-    nearing: Index
-    looking: Index
-    stopping: Index
-    crossing: Index
-    eventful: Index
-    speed_before: float
+    signal: Index
+    listed: bool
+    listing: Index  # this column is the list of the links that may keep someone waiting
 
 
 @dataclass(slots=True)
@@ -153,6 +168,7 @@ class Tally:
     slots: Index = NOBODY + 1  # how many have ever been used
     free_slot: Index = NONE
     awake: Index = 0
+    watched: Index = 0
     stopped: int = 0
     queued: int = 0  # those of them on the approaches to real junctions
     stopped_at: float = 0.0  # the sum of the steps in which they stopped
@@ -175,10 +191,13 @@ class World(NamedTuple):
     green: MutableSequence[bool]
     halted: MutableSequence[int]
     awake: MutableSequence[Index]  # the slots that may move; a standing queue sleeps
-    work: Sequence[Work]
+    watches: Sequence[Watch]
+    shown: MutableSequence[Index]  # the `lights` of each signal
+    lists: Any  # a row for each list of slots that the passes of one step hand on
 
     crossings: Sequence[Crossing]
     kinds: Sequence[Kind]
+    watchers: Sequence[Index]  # the guard's links, by the lanes on which one may wait for them
     paths: Sequence[Index]
     departures: Sequence[Departure]
 

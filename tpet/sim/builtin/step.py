@@ -1,29 +1,14 @@
 """One step of the traffic: show the lights, insert, choose every speed, move."""
 
-from tpet.control.guard import show_lights, watch_reds
+from tpet.control.guard import show_lights
 from tpet.control.records import Guard
-from tpet.sim.builtin.claims import review_claim
 from tpet.sim.builtin.journal import note_lights, note_queues
-from tpet.sim.builtin.movement import insert_vehicles, move_vehicles, wake
+from tpet.sim.builtin.lights import take_lights, watch_listed_reds
+from tpet.sim.builtin.movement import insert_vehicles, move_vehicles
+from tpet.sim.builtin.resting import list_busy
 from tpet.sim.builtin.speeds import choose_speeds
-from tpet.sim.builtin.state import NOBODY, World
-from tpet.sim.jit import compiled, inlined
-
-
-@inlined
-def take_lights(world: World, guard: Guard) -> None:
-    for number in range(len(guard.links)):
-        link = guard.links[number]
-        if link.green == world.green[number]:
-            continue
-        world.green[number] = link.green
-        for source in range(link.first_source, link.end_source):
-            lane = world.segments[guard.sources[source].lane]
-            review_claim(world, lane.wants)
-            slot = lane.first
-            while link.green and slot != NOBODY:
-                wake(world, slot)
-                slot = world.vehicles[slot].behind
+from tpet.sim.builtin.state import World
+from tpet.sim.jit import compiled
 
 
 @compiled
@@ -36,9 +21,10 @@ def advance(world: World, guard: Guard, seconds: int) -> None:
             if audited:
                 note_lights(world, len(guard.links), now)
         insert_vehicles(world, now)
-        choose_speeds(world, now)
-        move_vehicles(world, now)
-        watch_reds(guard, world.halted)
+        busy = list_busy(world)
+        choose_speeds(world, busy, now)
+        move_vehicles(world, busy, now)
+        watch_listed_reds(world, guard)
         if audited:
             note_queues(world, len(guard.links), now)
     tally.time += seconds
