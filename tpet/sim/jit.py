@@ -23,6 +23,7 @@ from numba.extending import register_jitable
 from tpet.control.records import Index
 from tpet.control.vocabulary import Value
 from tpet.sim.jit_cache import cache_folder, source_digest
+from tpet.sim.jit_inlining import InliningCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Bits = Annotated[int, "bits"]  # a field of 64
@@ -63,7 +64,7 @@ def zeros(record: Any, count: int) -> Any:
 
 def inlined(function: Function) -> Function:
     """Let compiled code call a function."""
-    register_jitable(forceinline=True, **_OPTIONS)(function)
+    register_jitable(forceinline=True, pipeline_class=InliningCompiler, **_OPTIONS)(function)
     return function
 
 
@@ -71,7 +72,7 @@ def inline_module(module: ModuleType, apart: Container[object] = ()) -> None:
     """The functions `apart` are large and seldom run, and would slow a loop that held them."""
     for _, function in inspect.getmembers(module, inspect.isfunction):
         if function.__module__ == module.__name__:
-            register_jitable(forceinline=function not in apart, **_OPTIONS)(function)
+            (register_jitable(**_OPTIONS) if function in apart else inlined)(function)
 
 
 def compiled(function: Function) -> Function:
