@@ -1,11 +1,11 @@
 """What an exported controller costs, in plain Python."""
 
-import math
 import time
 from typing import Any
 
+import numpy as np
+
 import tpet
-from benchmarks.timing import REPEATS
 from tpet.episode.baselines import controller_named
 from tpet.episode.episode import Observer
 from tpet.episode.evaluator import Evaluator, Traffic, play
@@ -14,6 +14,7 @@ from tpet.report.tables import Table
 from tpet.scenario.settings import Rules
 
 SECONDS = 1200
+REPEATS = 3
 
 
 def _readings(evaluator: Evaluator, policy: Any) -> list[dict[str, list[tuple[str, float, float]]]]:
@@ -32,25 +33,44 @@ def _readings(evaluator: Evaluator, policy: Any) -> list[dict[str, list[tuple[st
     return seconds
 
 
-def _row(name: str) -> list[str]:
-    policy: Any = controller_named("weighted-facts")
+def _timed(module: dict[str, Any], readings: list[Any]) -> tuple[list[float], list[float]]:
+    """Return the time of each step, and of each signal's scoring within those steps."""
+    steps, scorings, scorer = [], [], module["Scorer"]
+
+    class Timed(scorer):  # type: ignore[misc, valid-type]
+        def scores(self, *arguments: Any) -> Any:
+            started = time.perf_counter()
+            found = super().scores(*arguments)
+            scorings.append(time.perf_counter() - started)
+            return found
+
+    module["Scorer"] = Timed
+    controller, module["Scorer"] = module["Controller"](), scorer
+    for lanes in readings:
+        started = time.perf_counter()
+        controller.step(lanes)
+        steps.append(time.perf_counter() - started)
+    return steps, scorings
+
+
+def _row(policy_name: str, name: str) -> list[str]:
+    policy: Any = controller_named(policy_name)
     evaluator = Evaluator([tpet.load_scenario(name, duration=SECONDS)], Rules(), "builtin")
     layout, module = evaluator.control(0).layout, {}
     exec(export_source(policy.policy, layout, []), module)
     readings = _readings(evaluator, policy)
-    times = [math.inf] * len(readings)
-    for _ in range(REPEATS):
-        controller = module["Controller"]()
-        for second, lanes in enumerate(readings):
-            started = time.perf_counter()
-            controller.step(lanes)
-            times[second] = min(times[second], time.perf_counter() - started)
-    deciding = times[:: layout.interval]
-    means = (sum(each) / len(each) / len(layout.signals) for each in (deciding, times))
-    return [name, *(f"{1e6 * mean:.0f}" for mean in means)]
+    repeats = [_timed(module, readings) for _ in range(REPEATS)]
+    steps, scorings = (np.min(each, axis=0) for each in zip(*repeats))
+    shares = steps / len(layout.signals)
+    times = shares.mean(), shares[:: layout.interval].mean(), shares.max()
+    times += scorings.mean(), scorings.max()
+    return [f"{policy_name}, {name}", *(f"{1e6 * each:,.0f}" for each in times)]
 
 
 def decision_time() -> Table:
-    rows = [_row(name) for name in ("jinan-1", "hangzhou", "new-york")]
-    header = "", "a second with a decision", "the mean second"
-    return Table("An exported controller's step, in µs for each signal", header, rows)
+    scenarios = "jinan-1", "hangzhou", "new-york"
+    rows = [_row(policy, name) for policy in ("weighted-facts", "look-ahead") for name in scenarios]
+    seconds = "the mean second", "one with a decision", "the worst"
+    header = "", *seconds, "the mean scoring", "the worst"
+    notes = ["A scoring is the policy's own part, at one signal that is deciding."]
+    return Table("An exported controller's step, in µs for each signal", header, rows, notes)

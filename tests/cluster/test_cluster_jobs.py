@@ -53,6 +53,17 @@ def test_a_policy_stays_confined(pool, tmp_path):
         assert not (tmp_path / "out").exists()
 
 
+def test_a_policy_runs_as_machine_code_in_its_confined_child(pool, evaluator):
+    controller = controller_named("look-ahead")
+
+    def play_and_look(evaluator):
+        metrics, sandbox = play(evaluator, controller, Traffic()), thread_sandbox()
+        assert sandbox.is_compiled and sandbox.line.steps > 0 and not sandbox.retries
+        return metrics, sandbox.filtered
+
+    assert pool.submit(play_and_look).result() == play_and_look(evaluator)
+
+
 def test_a_job_that_crashes_fails_alone(cluster, pool, evaluator):
     workers, controller = cluster.client.nthreads(), controller_named("max-pressure")
     crash = pool.submit(lambda evaluator: os._exit(1))

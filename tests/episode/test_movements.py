@@ -19,7 +19,7 @@ from tpet.episode.baselines import controller_named
 from tpet.episode.evaluator import Evaluator, Traffic, play
 from tpet.episode.passages import passages_of
 from tpet.episode.phase_times import phase_results
-from tpet.episode.recording import play_with_progress
+from tpet.episode.progress import play_with_progress
 from tpet.episode.study import MovementStudy, level_of_service
 from tpet.errors import InputError
 from tpet.scenario.generator import HEADINGS, GridSpec

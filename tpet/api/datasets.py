@@ -10,6 +10,7 @@ from tpet.control.flatten import change_seconds
 from tpet.control.layout import UNLIMITED, Signal
 from tpet.errors import InputError
 from tpet.files import validate
+from tpet.patience import telling_progress
 from tpet.scenario.base import Scenario
 from tpet.scenario.catalogue import catalogue
 from tpet.scenario.generator import GridSpec, generated_specs
@@ -55,7 +56,8 @@ def check_scenario(source: str | Path, **settings: Unpack[CheckKeywords]) -> dic
     warnings = scenario.warnings()
     if isinstance(scenario, SumoScenario):
         warnings = impossible_volumes(scenario) + warnings
-    scenario.rehearse()
+    with telling_progress(lambda: f"Trying every route of {scenario.name} in its simulator."):
+        scenario.rehearse()
     if chosen.backend or scenario.conditions.lane_change:
         warnings += _backend_problems(scenario, chosen.backend)
     try:

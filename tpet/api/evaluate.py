@@ -15,13 +15,13 @@ from tpet.episode.controllers import Controller, is_guarded, own_rules
 from tpet.episode.evaluator import Evaluator, Traffic
 from tpet.episode.metrics import Metrics
 from tpet.episode.phase_times import PhaseResult
+from tpet.episode.progress import play_with_progress
 from tpet.episode.recording import (
     SignalChange,
     TripRow,
     phase_layout,
     phases_of,
     play_and_record,
-    play_with_progress,
 )
 from tpet.episode.study import MainStreet, MovementResult, along_main_street
 from tpet.errors import InputError, PolicyError
@@ -79,7 +79,9 @@ def evaluate(
         if chosen.by_movement or any(getattr(chosen, name) for name in FIRST_COLUMNS):
             figures = _recorded(evaluator, controller, chosen)
         else:
-            figures = vars(run_job(evaluator, play_with_progress, controller, Traffic()))
+            figures = vars(
+                run_job(evaluator, play_with_progress, controller, Traffic(), audited=True)
+            )
     except PolicyError as error:
         raise PolicyError(f"{controller.name}: {error}") from None
     return Evaluation(

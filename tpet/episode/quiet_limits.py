@@ -6,7 +6,8 @@ import numpy as np
 
 from tpet.episode.controllers import OwnProgram
 from tpet.episode.episode import Episode, Observer
-from tpet.episode.evaluator import Evaluator, Traffic, play
+from tpet.episode.evaluator import Evaluator, Traffic
+from tpet.episode.progress import play_with_progress
 
 HOUR = 3600
 SHORTEST_LIMIT = 180
@@ -34,7 +35,7 @@ def quiet_limits(evaluator: Evaluator) -> dict[str, int]:
     """Return twice the longest that each approach stays empty under the network's own plan."""
     plan, spells = OwnProgram("file-plan", "file-plan"), EmptySpells()
     until = min(evaluator.scenarios[0].duration, HOUR)
-    play(evaluator, plan, Traffic(), until=until, observers=[spells])
+    play_with_progress(evaluator, plan, Traffic(), spells, until=until)
     layout = evaluator.control(0, plan.mode).layout
     limits = np.maximum(SHORTEST_LIMIT, 2 * np.where(spells.used, spells.longest, HOUR))
     approaches = {lane for signal in layout.signals for link in signal.links for lane in link.lanes}

@@ -8,12 +8,12 @@ from typing import NamedTuple
 from tpet.control.layout import Layout
 from tpet.episode.controllers import Controller
 from tpet.episode.episode import Episode, Observer
-from tpet.episode.evaluator import Evaluator, Traffic, play_audited
+from tpet.episode.evaluator import Evaluator, Traffic
 from tpet.episode.measuring import trip_seconds
 from tpet.episode.metrics import Metrics
 from tpet.episode.phase_times import PhaseResult, phase_results
+from tpet.episode.progress import play_with_progress
 from tpet.episode.study import MovementResult, MovementStudy
-from tpet.patience import telling_progress
 from tpet.scenario.streets import Streets
 from tpet.sim.simulator import NEVER, Simulator
 from tpet.sim.traces import Traces
@@ -98,35 +98,12 @@ def phases_of(
     ]
 
 
-class EpisodeClock(Observer):
-    def __init__(self) -> None:
-        self._episode: Episode | None = None
-        self.reads = {}
-
-    def began(self, episode: Episode) -> None:
-        self._episode = episode
-
-    def in_words(self) -> str:
-        if self._episode and (now := self._episode.simulator.time):
-            return f"Simulated {now:,} of {self._episode.end:,} s."
-        return ""
-
-
-def play_with_progress(
-    evaluator: Evaluator, controller: Controller, traffic: Traffic, *observers: Observer
-) -> Metrics:
-    """A job: one audited episode, for which a person is waiting."""
-    clock = EpisodeClock()
-    with telling_progress(clock.in_words):
-        return play_audited(evaluator, controller, traffic, observers=[clock, *observers])
-
-
 def play_and_record(
     evaluator: Evaluator, controller: Controller, traffic: Traffic, with_lights: bool = True
 ) -> Recording:
     """A job."""
     study, lights = TripsRecorder(evaluator.scenarios[traffic.scenario]), LightsRecorder()
     observers = [study, lights] if with_lights else [study]
-    metrics = play_with_progress(evaluator, controller, traffic, *observers)
+    metrics = play_with_progress(evaluator, controller, traffic, *observers, audited=True)
     fuel, co2 = study.traces.fuel, study.traces.co2
     return Recording(metrics, study.trips, lights.changes, study.results, fuel, co2)

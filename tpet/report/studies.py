@@ -1,7 +1,8 @@
 """Results by movement and by phase, as tables."""
 
 from collections.abc import Sequence
-from dataclasses import astuple, fields
+from dataclasses import fields
+from operator import attrgetter
 from typing import Any
 
 from tpet.episode.phase_times import PhaseResult
@@ -15,7 +16,8 @@ def cell(value: float | str | None, form: str = ".1f") -> str:
 
 
 def results_csv(record: Any, results: Sequence[Any]) -> str:
-    return csv_text([field.name for field in fields(record)], map(astuple, results))
+    names = [field.name for field in fields(record)]
+    return csv_text(names, map(attrgetter(*names), results))
 
 
 def movements_table(results: Sequence[MovementResult]) -> Table:

@@ -22,7 +22,9 @@ def printable(text: str) -> str:
 
 def csv_text(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
     def cell(value: object) -> object:
-        return f"'{value}" if isinstance(value, str) and FORMULA.match(value) else plain(value)
+        if isinstance(value, str):
+            return f"'{value}" if FORMULA.match(value) else value
+        return plain(value)
 
     text = io.StringIO()
     writer = csv.writer(text)
@@ -39,12 +41,14 @@ def roughly(seconds: float) -> str:
 
 def plain(value: Any) -> Any:
     """Return records as what JSON can hold. A policy may give infinity as a score."""
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None if math.isnan(value) else str(value)
+    if isinstance(value, int | str):
+        return value
     if dataclasses.is_dataclass(value):
         value = vars(value)
     if isinstance(value, dict):
         return {key: plain(each) for key, each in value.items()}
     if isinstance(value, list | tuple):
         return list(map(plain, value))
-    if isinstance(value, float) and not math.isfinite(value):
-        return None if math.isnan(value) else str(value)
     return str(value) if isinstance(value, Path) else value

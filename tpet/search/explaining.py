@@ -11,8 +11,9 @@ from tpet.control.vocabulary import JUNCTION_FACTS, PHASE_FACTS
 from tpet.control.wiring import named_lanes
 from tpet.episode.controllers import PolicyController
 from tpet.episode.episode import Episode, Observer
-from tpet.episode.evaluator import Evaluator, Traffic, play
+from tpet.episode.evaluator import Evaluator, Traffic
 from tpet.episode.movements import phase_in_words
+from tpet.episode.progress import play_with_progress
 from tpet.errors import InputError, PolicyError, nearest
 from tpet.policy.check import Policy, check_policy
 from tpet.policy.sandbox.parent import thread_sandbox
@@ -102,7 +103,7 @@ def _replay(
     evaluator: Evaluator, candidate: int, policy: Policy, signal: int, second: int
 ) -> Explanation:
     last = _LastDecision(signal)
-    play(evaluator, PolicyController("", policy), Traffic(), until=second + 1, observers=[last])
+    play_with_progress(evaluator, PolicyController("", policy), Traffic(), last, until=second + 1)
     control = last.control
     layout, first = control.layout.signals[signal], control.phases_of(signal).start
 
