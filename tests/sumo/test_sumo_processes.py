@@ -78,12 +78,13 @@ def test_episodes_run_side_by_side(config):
         one.advance(1)
 
 
-def test_a_crash_is_an_error_and_spoils_no_later_episode(config):
+def test_a_crash_is_an_error_and_spoils_no_later_episode(config, caplog):
     evaluator = evaluator_for(config(), 60)
     with start(evaluator) as simulator:
         simulator.advance(7)
         with pytest.raises(SimulatorCrashError, match="crashed after 7 s"):
-            simulator.ask(lambda _: os._exit(1))
+            simulator.ask(lambda _: os.write(2, b"Out of memory") and os._exit(1))
+    assert "Out of memory" in caplog.text
     assert play(evaluator, RandomChoice(), Traffic()).vehicles > 0
 
 
@@ -93,7 +94,7 @@ def test_a_killed_driver_leaves_no_folder_and_no_process(config, tmp_path):
     temporary = tmp_path / "temporary"
     temporary.mkdir()
     script = f"""
-import os, threading, time, tpet
+import os, sys, threading, time, tpet
 from tpet.scenario.settings import Rules
 from tpet.scenario.sumo.tools import unused_folder
 from tpet.sim.compiled_control import Control
@@ -104,7 +105,7 @@ control = Control(scenario.layout(Rules()))
 simulator = SumoSimulator(scenario, control, None)
 episode = simulator.ask(lambda _: os.getpid())
 threading.Thread(target=simulator.ask, args=(lambda _: time.sleep(600),)).start()
-pipes = start_episode_process(folder := unused_folder(), control)
+pipes = start_episode_process(folder := unused_folder(), control, sys.stderr)
 os.mkdir(folder)
 print(episode, flush=True)
 """

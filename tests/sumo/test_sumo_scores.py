@@ -6,6 +6,8 @@ from xml.etree import ElementTree
 import pytest
 from support.watching import opened
 
+import tpet
+from tpet.episode.baselines import controller_named
 from tpet.episode.controllers import OwnProgram
 from tpet.episode.evaluator import Evaluator, Traffic, play
 from tpet.scenario.loading import open_scenario
@@ -59,11 +61,43 @@ def test_figures_agree_with_trip_output(config, tmp_path, kind, options):
 def test_teleports_are_reported_and_do_not_pay(config, options):
     stuck = own_metrics(config(routes=BLOCKED, time_to_teleport=-1))
     jumped = own_metrics(config(routes=BLOCKED, time_to_teleport=20, **options))
-    assert stuck.incidents == {"teleports": 0, "collisions": 0, "emergency_stops": 0}
+    assert stuck.incidents == {
+        "teleports": 0,
+        "collisions": 0,
+        "emergency_stops": 0,
+        "discarded": 0,
+    }
     assert jumped.incidents["teleports"] > 0
     assert (jumped.vehicles, jumped.finished) == (stuck.vehicles, stuck.finished)
     assert jumped.travel_time >= stuck.travel_time - 1e-6
     assert jumped.delay >= stuck.delay
+
+
+def test_a_red_light_holds_back_a_vehicle_that_starts_too_near_to_stop(config, capfd):
+    """SUMO discards it if the running program never shows it a green."""
+    near = 'departPos="-8" departSpeed="12" speedFactor="1"'
+    path = config(routes=f'<flow id="f" from="wc" to="ce" end="200" period="10" {near}/>')
+    evaluator = Evaluator([open_scenario(path, Conditions())], Rules(), None)
+    for controller in OWN, controller_named("fixed-time"):
+        metrics = play(evaluator, controller, Traffic())
+        assert (metrics.vehicles, metrics.finished, metrics.incidents["discarded"]) == (20, 20, 0)
+        assert metrics.delay > 5
+    assert capfd.readouterr().err == ""
+
+
+def test_vehicles_that_sumo_discards_are_counted_and_named_once(config, capfd, caplog):
+    """Their turn never has priority, so they could never start at that speed."""
+    near = 'departPos="-8" departSpeed="12" speedFactor="1" departLane="1"'
+    fine = '<flow id="fine" from="ec" to="cw" end="200" period="20"/>'
+    path = config(routes=f'{fine}<flow id="f" from="sc" to="cw" end="30" period="10" {near}/>')
+    evaluator = Evaluator([open_scenario(path, Conditions())], Rules(), None)
+    metrics = play(evaluator, OWN, Traffic())
+    assert (metrics.vehicles, metrics.incidents["discarded"]) == (10, 3)
+    play(evaluator, OWN, Traffic(0, 1))
+    (warning,) = caplog.messages
+    assert "Vehicle 'f.0' will not be able to depart" in warning
+    assert capfd.readouterr().err == ""
+    assert any("Vehicle 'f' will" in each for each in tpet.check_scenario(path)["warnings"])
 
 
 def test_vehicles_are_not_discarded_at_the_gate(config):

@@ -57,7 +57,7 @@ def check_scenario(source: str | Path, **settings: Unpack[CheckKeywords]) -> dic
     if isinstance(scenario, SumoScenario):
         warnings = impossible_volumes(scenario) + warnings
     with telling_progress(lambda: f"Trying every route of {scenario.name} in its simulator."):
-        scenario.rehearse()
+        warnings = warnings + scenario.rehearse()
     if chosen.backend or scenario.conditions.lane_change:
         warnings += _backend_problems(scenario, chosen.backend)
     try:

@@ -174,8 +174,7 @@ def _tried(
     """Load what was written as any command would, and write down how it fares."""
     try:
         scenario = read_sumo(result.folder.name, draft / CONFIG_FILE, Conditions())
-        if not counts.volumes:
-            scenario.rehearse()
+        reported = [] if counts.volumes else scenario.rehearse()
     except InputError as error:
         cause = str(error).removeprefix(f"{draft / CONFIG_FILE}: ").replace(f"{draft}{os.sep}", "")
         raise InputError(f"{', '.join(map(str, inputs))}: {cause}") from None
@@ -189,7 +188,7 @@ def _tried(
         result,
         scenario=result.folder / CONFIG_FILE,
         demand=scenario.describe_demand(),
-        warnings=(*result.warnings, *impossible_volumes(scenario)),
+        warnings=(*result.warnings, *impossible_volumes(scenario), *reported),
         volumes=tuple(volumes),
     )
     (draft / NOTES).write_text(f"{result.remarks()}\n", encoding="utf-8")

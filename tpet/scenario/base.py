@@ -48,8 +48,8 @@ class Scenario(Protocol):
     def warnings(self) -> list[str]:
         """Say what in the files is suspect, or is left out of the simulation."""
 
-    def rehearse(self) -> None:
-        """Refuse it for any fault that loading cannot find. This may take as long as an episode."""
+    def rehearse(self) -> list[str]:
+        """Refuse it for a fault that loading cannot find, or warn. This may take a while."""
 
     def save(self, folder: Path) -> Path:
         """Copy its files into a folder, and return the path that loads it from there."""

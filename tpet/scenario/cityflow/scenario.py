@@ -169,8 +169,9 @@ class CityFlowScenario:
             f"{routes:,} routes, with {kinds} vehicle type(s)"
         )
 
-    def rehearse(self) -> None:
+    def rehearse(self) -> list[str]:
         """Loading has checked every route."""
+        return []
 
     def warnings(self) -> list[str]:
         network = self.network

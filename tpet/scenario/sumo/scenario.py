@@ -1,7 +1,8 @@
 """A scenario in SUMO's format."""
 
+import re
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from tpet.scenario.sumo.demand import SAMPLE_PREFIX, SumoDemand
 from tpet.scenario.sumo.layout import ActuatedLayout, program_warnings, sumo_layout
 from tpet.scenario.sumo.network import SumoNetwork
 from tpet.scenario.sumo.programs import AnyProgram
-from tpet.scenario.sumo.tools import CONFIG_FILE, run_sumo, write_files
+from tpet.scenario.sumo.tools import CONFIG_FILE, DISCARD, run_sumo, write_files
 from tpet.scenario.weather import Weather
 
 ACTUATED_FILE = "actuated.add.xml"
@@ -30,6 +31,11 @@ REHEARSAL = {
     "time-to-teleport.remove": "true",
     "no-warnings": "true",
 }
+DISCARD_ADVICE = (
+    " It discards such a vehicle, which then counts only among the incidents. Lower its "
+    'departSpeed, or make that "max".'
+)
+PARTICULARS = re.compile(r"'.*?'|[\d.]+")  # the ids and numbers in a message
 
 
 def in_users_names(message: str, origins: Mapping[str, str]) -> str:
@@ -91,15 +97,25 @@ class SumoScenario:
         warnings = run_sumo(self.episode_files(layout, None), config_bytes(options))
         return [each for each in dict.fromkeys(warnings) if "actuated tlLogic" in each]
 
-    def rehearse(self) -> None:
+    def rehearse(self) -> list[str]:
         trips, seconds = self.demand.every_trip(self.duration)
         files = self.episode_files(None, None) | trips
         options = self.adjusted_options | REHEARSAL | {"end": str(self.begin + seconds)}
         try:
-            run_sumo(files, config_bytes(options))
+            errors = run_sumo(files, config_bytes(options))
         except InputError as error:
             cause = in_users_names(str(error), self.origins)
             raise InputError(f"{self.name}: SUMO would stop during an episode: {cause}") from None
+        return list(self.explain(errors).values())
+
+    def explain(self, errors: Iterable[str]) -> dict[str, str]:
+        """Of the errors that SUMO went on after, word the first of each kind for the user."""
+        found: dict[str, str] = {}
+        for error in errors:
+            advice = DISCARD_ADVICE if DISCARD.match(error) else ""
+            text = f"SUMO reports: {in_users_names(error, self.origins)}{advice}"
+            found.setdefault(advice or PARTICULARS.sub("", error), text)
+        return found
 
     def layout(self, rules: Rules, mode: Mode = "guarded") -> Layout:
         return sumo_layout(self, rules, mode)

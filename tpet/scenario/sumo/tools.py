@@ -11,10 +11,12 @@ from tpet.errors import InputError, require_extra
 
 CONFIG_FILE = "scenario.sumocfg"
 SHOWN_ERRORS = 2
+# SUMO calls it an error, but drops the vehicle and goes on.
+DISCARD = re.compile(r"Vehicle '(.*?)' will not be able to depart")
 
 
 def run_tool(name: str, *arguments: str, folder: Path | None = None) -> tuple[str, list[str]]:
-    """Return what a program printed, and its warnings."""
+    """Return what a program printed, and its warnings. An error that it went on after is one."""
     require_extra("libsumo", "sumo")
     from sumo import SUMO_HOME
 
@@ -27,9 +29,9 @@ def run_tool(name: str, *arguments: str, folder: Path | None = None) -> tuple[st
         check=False,
     )
     if done.returncode:
-        errors = _messages("Error", done.stderr)[:SHOWN_ERRORS]
+        errors = messages("Error", done.stderr)[:SHOWN_ERRORS]
         raise InputError(" ".join(errors) or f"{name} stopped with status {done.returncode}.")
-    return done.stdout, _messages("Warning", done.stderr)
+    return done.stdout, messages("Error", done.stderr) + messages("Warning", done.stderr)
 
 
 def run_sumo(files: Mapping[str, bytes], config: bytes) -> list[str]:
@@ -39,7 +41,7 @@ def run_sumo(files: Mapping[str, bytes], config: bytes) -> list[str]:
         return run_tool("sumo", "-c", CONFIG_FILE, folder=Path(folder))[1]
 
 
-def _messages(kind: str, text: str) -> list[str]:
+def messages(kind: str, text: str) -> list[str]:
     # A message runs on over indented lines.
     found = re.findall(rf"^{kind}: (.*(?:\n .*)*)", text, re.MULTILINE)
     return [" ".join(message.split()) for message in found]

@@ -17,7 +17,7 @@ from typing import IO, Any
 
 from tpet.backends import BACKENDS
 from tpet.sim.compiled_control import Control
-from tpet.sim.sumo.wire import pipes_on, send
+from tpet.sim.sumo.wire import Pipes, pipes_on, send
 
 CAN_FORK = BACKENDS["sumo"].can_fork
 LAUNCH = "import sys; sys.path[:] = sys.argv[2:]; from tpet.sim.sumo import server; server.{}"
@@ -59,10 +59,10 @@ class ForkServer:
             send((control.guard, len(control.layout.lanes)), stream)  # type: ignore[arg-type]
             pickle.load(stream)
 
-    def start(self, folder: str) -> tuple[IO[bytes], IO[bytes]]:
+    def start(self, folder: str, printed: IO[bytes]) -> Pipes:
         ours, theirs = socket.socketpair()
         with ours, theirs:
-            socket.send_fds(self.socket, [os.fsencode(folder)], [theirs.fileno()])
+            socket.send_fds(self.socket, [os.fsencode(folder)], [theirs.fileno(), printed.fileno()])
             return pipes_on(ours)
 
     def close(self) -> None:
@@ -75,8 +75,8 @@ _servers: list[ForkServer] = []
 _lock = threading.Lock()
 
 
-def start_episode_process(folder: str, control: Control) -> tuple[IO[bytes], IO[bytes]]:
-    """Return the pipes for its requests and its replies. It keeps its files in `folder`."""
+def start_episode_process(folder: str, control: Control, printed: IO[bytes]) -> Pipes:
+    """It keeps its files in `folder`, and whatever it prints goes to the file `printed`."""
     if CAN_FORK:
         with _lock:
             if _servers and _servers[0].process.poll() is not None:
@@ -85,8 +85,10 @@ def start_episode_process(folder: str, control: Control) -> tuple[IO[bytes], IO[
             with suppress(OSError, EOFError):
                 if not _servers:
                     _servers.append(ForkServer(control))
-                return _servers[0].start(folder)
-    process = _python("serve_alone()", folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+                return _servers[0].start(folder, printed)
+    process = _python(
+        "serve_alone()", folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=printed
+    )
     threading.Thread(target=process.wait, daemon=True).start()
     return process.stdin, process.stdout
 

@@ -5,11 +5,12 @@ from typing import Any
 import libsumo
 
 from tpet.control.guard import show_lights
-from tpet.control.records import Guard
+from tpet.control.records import NONE, Guard
 from tpet.sim.jit import compiled
 from tpet.sim.sumo.wire import NetworkDigest
 
 STOP_LETTERS = "ryYu"
+FOR_EVER = 1e8  # seconds
 # These run every second, so they skip libsumo's Python wrappers.
 lights_of = libsumo._libsumo.trafficlight_getRedYellowGreenState
 set_lights = libsumo._libsumo.trafficlight_setRedYellowGreenState
@@ -18,6 +19,24 @@ set_lights = libsumo._libsumo.trafficlight_setRedYellowGreenState
 @compiled
 def tick(guard: Guard, now: int) -> None:
     show_lights(guard, now)
+
+
+def _take_over(name: str, lights: str) -> None:
+    """Show a signal's first lights, as the first phase of the program that `set_lights` rewrites.
+
+    A vehicle that would depart too fast to stop at a red is held back if the running program ever
+    gives it priority, and is otherwise discarded. So the plan's phases follow, never to be reached.
+    """
+    signals = libsumo.trafficlight
+    own = {each.programID: each for each in signals.getAllProgramLogics(name)}
+    phases = [signals.Phase(0.001, lights)] + [
+        signals.Phase(each.duration, each.state[: len(lights)])
+        for each in own[signals.getProgram(name)].phases
+    ]
+    # This comes first: a program that `set_lights` makes never learns how many links it has.
+    signals.setProgramLogic(name, signals.Logic("online", 0, 0, phases))
+    set_lights(name, lights)
+    signals.setPhaseDuration(name, FOR_EVER)
 
 
 class Lights:
@@ -38,7 +57,9 @@ class Lights:
         starts = self._starts.tolist()
         if starts != self._sent:
             for name, start, sent in zip(self._names, starts, self._sent):
-                if start != sent:
+                if sent == NONE != start:
+                    _take_over(name, self._texts[start])
+                elif start != sent:
                     set_lights(name, self._texts[start])
             self._sent = starts
 

@@ -38,13 +38,16 @@ def fork_episodes() -> None:
             tracker.sightings([], [])
             gc.freeze()
             send(None, stream)  # type: ignore[arg-type]
-        while (message := socket.recv_fds(driver, LONGEST_PATH, 1))[1]:
-            folder, (channel,) = os.fsdecode(message[0]), message[1]
+        while (message := socket.recv_fds(driver, LONGEST_PATH, 2))[1]:
+            folder, (channel, printed) = os.fsdecode(message[0]), message[1]
             if not (episode := os.fork()):
                 driver.close()
+                os.dup2(printed, 2)
+                os.close(printed)
                 signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # so its forks need no waiting for
                 _serve(folder, requests=channel, replies=os.dup(channel))
             os.close(channel)
+            os.close(printed)
             folders[episode] = folder
             for ended in [each for each in folders if os.waitpid(each, os.WNOHANG)[0]]:
                 shutil.rmtree(folders.pop(ended), ignore_errors=True)

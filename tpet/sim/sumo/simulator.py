@@ -18,12 +18,13 @@ from tpet.control.records import NONE, Reading
 from tpet.errors import InputError, SimulatorCrashError, TpetError
 from tpet.scenario.base import Scenario
 from tpet.scenario.sumo.scenario import SumoScenario, in_users_names
-from tpet.scenario.sumo.tools import unused_folder
+from tpet.scenario.sumo.tools import DISCARD, SHOWN_ERRORS, unused_folder
 from tpet.sim.compiled_control import Control
 from tpet.sim.jit import dtype_of
 from tpet.sim.polling import PolledJournal
 from tpet.sim.simulator import Positions, Sighting, Stops, Trips
 from tpet.sim.sumo.launching import start_episode_process
+from tpet.sim.sumo.printout import Printout
 from tpet.sim.sumo.wire import EpisodeSetup, GuardState, NetworkDigest, Pipes, pipes_on, send
 from tpet.sim.traces import Traces
 from tpet.sim.tracker import mark_slices
@@ -41,7 +42,9 @@ class SumoSimulator:
         self._readings: tuple[bytes, bytes] | None = None
         self._reads_every = control.layout.interval
         folder = unused_folder()
-        self._connect(start_episode_process(folder, control), folder)
+        self._printout = Printout(scenario)
+        printed = self._printout.file
+        self._connect(start_episode_process(folder, control, printed), folder, printed)
         setup = EpisodeSetup(
             files=scenario.episode_files(control.layout, sample),
             digest=control.shared("sumo", lambda: _digest(scenario, control)),
@@ -52,9 +55,9 @@ class SumoSimulator:
         )
         self._talk(self._exchange, setup)
 
-    def _connect(self, pipes: Pipes, folder: str) -> None:
+    def _connect(self, pipes: Pipes, folder: str, *own_files: IO[bytes]) -> None:
         self._requests, self._replies = pipes
-        self._end = weakref.finalize(self, _end, *pipes, folder, os.getpid())
+        self._end = weakref.finalize(self, _end, *pipes, folder, os.getpid(), *own_files)
 
     def ask(self, question: Callable[["Served"], Any]) -> Any:
         """Call a function in the episode's process, where it can use libsumo."""
@@ -73,6 +76,7 @@ class SumoSimulator:
         try:
             return talk(*arguments)
         except (OSError, EOFError, pickle.UnpicklingError):
+            self._printout.tell_last_words()
             self.close()
             crash = f"{self._scenario.name}: SUMO crashed after {self.time} s."
             raise SimulatorCrashError(crash) from None
@@ -83,6 +87,8 @@ class SumoSimulator:
     def _receive(self) -> Any:
         answer, complaint, self.time, state = pickle.load(self._replies)
         if complaint:  # some faults in the files show only now
+            errors = [each for each in self._printout.errors() if not DISCARD.match(each)]
+            complaint = " ".join(dict.fromkeys([*errors[-SHOWN_ERRORS:], complaint]))
             cause = in_users_names(complaint, self._scenario.origins)
             raise InputError(f"{self._scenario.name}: SUMO stopped after {self.time} s: {cause}")
         self._state.load(state)
@@ -128,7 +134,10 @@ class SumoSimulator:
         return self._call("halted")
 
     def trips(self) -> Trips:
-        return cast(Trips, self._call("trips"))
+        trips: Trips = self._call("trips")
+        self._printout.tell_errors()
+        trips.incidents["discarded"] = self._printout.discarded(self.trip_names)
+        return trips
 
     def trip_names(self) -> list[str]:
         return cast(list[str], self._call("trip_names"))
@@ -173,10 +182,13 @@ def _digest(scenario: SumoScenario, control: Control) -> NetworkDigest:
     )
 
 
-def _end(requests: IO[bytes], replies: IO[bytes], folder: str, owner: int) -> None:
+def _end(
+    requests: IO[bytes], replies: IO[bytes], folder: str, owner: int, *files: IO[bytes]
+) -> None:
     if os.getpid() != owner:
         return
-    replies.close()
+    for file in replies, *files:
+        file.close()
     with suppress(OSError), requests:
         send(None, requests)  # closing is not enough: a fork of this process may hold the pipe
     shutil.rmtree(folder, ignore_errors=True)
