@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import sys
 from xml.etree import ElementTree
 
@@ -12,6 +13,7 @@ from support.runs import descendants, is_alive, started, wait_until
 from support.utdf import arterial, city
 
 import tpet
+from tpet import patience
 from tpet.scenario.importing.volumes import geh
 
 
@@ -235,3 +237,12 @@ def test_the_command_reports_and_never_replaces_a_folder(tmp_path, capsys):
     unplayed = run_tpet(capsys, *words[:4], tmp_path / "other", "--no-simulate")
     assert unplayed.out.splitlines()[-1].startswith("It was not simulated")
     assert "tpet datasets import" in run_tpet(capsys, "datasets", "check", words[2]).err
+
+
+def test_a_long_import_says_how_far_it_has_got(imported, monkeypatch, caplog):
+    monkeypatch.setattr(patience, "PATIENCE", 0.005)
+    caplog.set_level("INFO", "tpet")
+    imported(arterial(1), simulate=True)
+    assert caplog.messages[0] == "Building the streets of utdf.csv."
+    assert "Checking that SUMO loads the new scenario." in caplog.messages
+    assert re.fullmatch(r"Simulated [\d,]+ of 3,600 s\.", caplog.messages[-1])

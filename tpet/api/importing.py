@@ -3,7 +3,7 @@
 import logging
 import os
 import tempfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Unpack
@@ -15,6 +15,7 @@ from tpet.archive.outputs import check_output, new_folder
 from tpet.errors import InputError, require_extra
 from tpet.files import without_collecting
 from tpet.folders import files_in
+from tpet.patience import telling_progress
 from tpet.report.text import csv_text
 from tpet.scenario.importing.counts import read_count_rows
 from tpet.scenario.importing.maps import is_xml, read_map
@@ -69,6 +70,16 @@ def import_scenario(
     """
     chosen, folder = read_settings(ImportSettings, settings), Path(out).expanduser()
     require_extra("libsumo", "sumo")
+    path = Path(source).expanduser()
+    stages = [f"Building the streets of {path.name}."]
+    with telling_progress(lambda: stages[-1]):
+        return _import(path, folder, chosen, begin=stages.append)
+
+
+def _import(
+    path: Path, folder: Path, chosen: ImportSettings, *, begin: Callable[[str], None]
+) -> Imported:
+    """`begin` is told of each stage of the work."""
     sheet, routes = chosen.counts, chosen.routes
     if sheet and not routes and is_xml(sheet):
         routes, sheet = (sheet,), None
@@ -78,8 +89,8 @@ def import_scenario(
     notes = ImportNotes()
     rows = read_count_rows(sheet, notes) if sheet else []
     only = [name.strip() for names in chosen.only for name in names.split(",")]
-    path = Path(source).expanduser()
     site = (read_map if is_xml(path) else read_utdf)(path, only, notes)
+    begin(f"Making the traffic of {len(site.roads.signal_at):,} signalled junctions.")
     counts = matched_counts(site, rows, notes) if rows else site.counts
     if routes:
         counts = TurnCounts({})
@@ -103,7 +114,10 @@ def import_scenario(
             _write_scenario(site, traffic, counts, draft)
             trips = sum(len(root.findall("vehicle")) for root in traffic.values())
             simulate = trips <= MOST_SIMULATED_TRIPS if chosen.simulate is None else chosen.simulate
-            result = _tried(result, draft, counts, simulate=simulate, inputs=[path, *routes])
+            traffic.clear()  # loading reads it again, and a city's takes much memory
+            result = _tried(
+                result, draft, counts, simulate=simulate, inputs=[path, *routes], begin=begin
+            )
         else:
             header, *lines = blank_sheet(site)
             files = {NETWORK: _indented(site.net), BLANK_SHEET: _csv(header, lines)}
@@ -169,9 +183,16 @@ def _write_scenario(
 
 
 def _tried(
-    result: Imported, draft: Path, counts: TurnCounts, *, simulate: bool, inputs: list[Path]
+    result: Imported,
+    draft: Path,
+    counts: TurnCounts,
+    *,
+    simulate: bool,
+    inputs: list[Path],
+    begin: Callable[[str], None],
 ) -> Imported:
     """Load what was written as any command would, and write down how it fares."""
+    begin("Checking that SUMO loads the new scenario.")
     try:
         scenario = read_sumo(result.folder.name, draft / CONFIG_FILE, Conditions())
         reported = [] if counts.volumes else scenario.rehearse()
@@ -181,6 +202,7 @@ def _tried(
     volumes = []
     if counts.volumes:
         if simulate:
+            begin("")  # the simulation tells its own progress
             logging.getLogger(__name__).info("Simulating %s.", scenario.describe_demand())
         volumes = counted_volumes(counts, draft / CONFIG_FILE if simulate else None)
         (draft / VOLUMES).write_bytes(_csv(CountedVolume._fields, volumes))

@@ -2,9 +2,8 @@
 
 import logging
 import math
-import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from statistics import fmean
 
 import tpet
@@ -25,6 +24,7 @@ from tpet.episode.evaluator import Evaluator, Traffic
 from tpet.episode.metrics import Metrics, measured
 from tpet.episode.samples import sample_numbers
 from tpet.errors import InputError
+from tpet.patience import telling_progress
 from tpet.pool.jobs import Pool
 from tpet.scenario.retiming import Retiming
 from tpet.scenario.sumo.scenario import SumoScenario
@@ -34,7 +34,6 @@ METHOD = 2  # raise it when tuning changes, so that what is in the cache is not 
 INTERVALS = (10, 15, 20, 1, 5, 2, 30)  # the likeliest first
 BREACH = 100  # times the cost of an episode in which the audit found anything
 SMALLEST_COST = 0.1
-SECONDS_BETWEEN_NOTICES = 10
 
 _log = logging.getLogger(__name__)
 
@@ -49,25 +48,13 @@ def tuned_controller(name: str, retiming: Retiming) -> Controller:
     return Actuation(name, retiming, by_delay=name == DELAY_BASED)
 
 
-class Notices:
-    """Logs progress, but seldom."""
-
-    def __init__(self) -> None:
-        self._last = -math.inf
-
-    def __call__(self, activity: str) -> None:
-        if time.monotonic() - self._last > SECONDS_BETWEEN_NOTICES:
-            self._last = time.monotonic()
-            _log.info("%s.", activity[0].upper() + activity[1:])
-
-
 @dataclass(kw_only=True)
 class Tuner:
     evaluator: Evaluator
     pool: Pool[Evaluator]
     objective: Mapping[str, float]
     episodes: int | None  # for each baseline on each scenario; None for the backend's default
-    say: Callable[[str], None] = field(default_factory=Notices)
+    say: Callable[[str], None] | None = None  # shows its progress, which is otherwise logged
 
     def ready(self, scenario: int, controller: Controller) -> Controller:
         """Return what plays under this controller's name. Most are ready as they are."""
@@ -95,11 +82,15 @@ class Tuner:
             *layout.loops,
         )
         if not (found := cache.recall(place)):
-            found = self._fit(scenario, name, budget)
+            news = [f"tuning {name} on {traffic.name}"]
+            with telling_progress(
+                lambda: "" if self.say else f"{news[-1][0].upper()}{news[-1][1:]}."
+            ):
+                found = self._fit(scenario, name, budget, self.say or news.append)
             cache.keep(place, found)
         return found
 
-    def _fit(self, scenario: int, name: str, budget: int) -> Retiming:
+    def _fit(self, scenario: int, name: str, budget: int, say: Callable[[str], None]) -> Retiming:
         layout = self.evaluator.control(scenario).layout
         # The paper protocol is its interval, so there a baseline may not choose another.
         is_free = self.evaluator.rules.protocol != "paper"
@@ -107,8 +98,8 @@ class Tuner:
             budget = max(min(budget, 4), budget // len(TUNED_RULES))
             intervals = layout.interval, *(INTERVALS if is_free else ())
             entrants = [Retiming(runner="guard", interval=each) for each in intervals]
-            return race(entrants, self._trials(scenario, name, budget), budget, first_sample=0)
-        trials = self._trials(scenario, name, budget)
+            return race(entrants, self._trials(scenario, name, budget, say), budget, first_sample=0)
+        trials = self._trials(scenario, name, budget, say)
         if name == TUNED_PLAN:
             counted = self.pool.submit(survey, _training(scenario, 0)).result()
             return fit(FixedPlans(layout, counted), trials, budget)
@@ -119,7 +110,7 @@ class Tuner:
         interval = 1 if is_free else layout.interval
         return fit(ActuatedControls(layout, usable, interval), trials, budget)
 
-    def _trials(self, scenario: int, name: str, budget: int) -> Trials:
+    def _trials(self, scenario: int, name: str, budget: int, say: Callable[[str], None]) -> Trials:
         played, place = 0, self.evaluator.scenarios[scenario].name
 
         def trials(timings: Sequence[Retiming], sample: int) -> list[Score]:
@@ -127,7 +118,7 @@ class Tuner:
             traffic, scores = _training(scenario, sample), []
             controllers = (tuned_controller(name, each) for each in timings)
             for episode in [self.pool.submit(try_out, each, traffic) for each in controllers]:
-                self.say(f"tuning {name} on {place}: {played} of up to {budget} episodes played")
+                say(f"tuning {name} on {place}: {played} of up to {budget} episodes played")
                 metrics, loads = episode.result()
                 scores.append(Score(self._cost(metrics), loads))
                 played += 1

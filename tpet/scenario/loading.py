@@ -9,6 +9,7 @@ from tpet.backends import BACKENDS, Backend
 from tpet.errors import InputError, nearest
 from tpet.files import parse_toml, read_bytes, read_text, validate, without_collecting
 from tpet.folders import files_in
+from tpet.patience import telling_progress
 from tpet.scenario.base import Scenario
 from tpet.scenario.catalogue import catalogue, download, in_data_dir
 from tpet.scenario.cityflow.config import pass_over_config, read_config
@@ -95,7 +96,8 @@ def _from_folder(folder: Path, conditions: Conditions) -> Scenario:
 def _from_sumo(name: str, path: Path, conditions: Conditions) -> Scenario:
     from tpet.scenario.sumo.reading import read_sumo
 
-    return read_sumo(name, path, conditions)
+    with telling_progress(lambda: f"Loading {name}, and checking its files in SUMO."):
+        return read_sumo(name, path, conditions)
 
 
 def _from_file(path: Path, conditions: Conditions, called: str | None) -> Scenario:

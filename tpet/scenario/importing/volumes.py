@@ -1,14 +1,16 @@
 """Set the counts against what the lanes can carry, and against what SUMO serves."""
 
 import math
+import re
 import tempfile
 from collections import Counter
-from collections.abc import Iterable
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 
+from tpet.patience import telling_progress
 from tpet.scenario.importing.trips import HOUR, MOST_A_LANE, UNDER_WAY, TurnCounts
 from tpet.scenario.sumo.departures import Period, split_file
 from tpet.scenario.sumo.documents import is_route_file
@@ -16,6 +18,7 @@ from tpet.scenario.sumo.scenario import SumoScenario
 from tpet.scenario.sumo.tools import run_tool
 
 SHORTEST_JUDGED = 900  # seconds, since a few vehicles in a short episode prove nothing
+ARRIVAL, TAIL_BYTES = re.compile(rb' arrival="(\d+)\.'), 1 << 16
 
 
 class CountedVolume(NamedTuple):
@@ -37,7 +40,7 @@ def geh(counted: float, simulated: float) -> float:
 
 def counted_volumes(counts: TurnCounts, config: Path | None) -> list[CountedVolume]:
     """With a configuration, plain SUMO plays it under the signals' own programs."""
-    served = _served(config, {len(each.roads) for each in counts.volumes}) if config else None
+    served = _served(config, counts) if config else None
     hours, rows = counts.duration / HOUR, []
     for (signal, name, roads), volumes in counts.volumes.items():
         row = CountedVolume(signal, name, roads[0], roads[-1], round(sum(volumes)), None, None)
@@ -48,14 +51,24 @@ def counted_volumes(counts: TurnCounts, config: Path | None) -> list[CountedVolu
     return rows
 
 
-def _served(config: Path, lengths: Iterable[int]) -> Counter[tuple[str, ...]]:
-    served = Counter[tuple[str, ...]]()
+def _how_far(output: Path, duration: int) -> str:
+    """SUMO writes each trip as it ends."""
+    with suppress(FileNotFoundError), output.open("rb") as file:
+        file.seek(max(0, output.stat().st_size - TAIL_BYTES))
+        if times := ARRIVAL.findall(file.read()):
+            return f"Simulated {int(times[-1]):,} of {duration:,} s."
+    return ""
+
+
+def _served(config: Path, counts: TurnCounts) -> Counter[tuple[str, ...]]:
+    served, lengths = Counter[tuple[str, ...]](), {len(each.roads) for each in counts.volumes}
     with tempfile.TemporaryDirectory(prefix="tpet-import-") as folder:
         output = Path(folder, "driven.xml")
         details = "--vehroute-output.exit-times", "--vehroute-output.write-unfinished"
         quiet = "--no-warnings", "--no-step-log"
         arguments = "-c", config.name, f"--vehroute-output={output}", *details, *quiet
-        run_tool("sumo", *arguments, folder=config.parent)
+        with telling_progress(lambda: _how_far(output, counts.duration)):
+            run_tool("sumo", *arguments, folder=config.parent)
         for _, element in ElementTree.iterparse(output):
             if element.tag == "route":
                 left = sum(
