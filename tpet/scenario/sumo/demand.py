@@ -17,7 +17,7 @@ from tpet.scenario.sumo.departures import (
     Period,
 )
 from tpet.scenario.sumo.documents import FILE_READERS
-from tpet.scenario.sumo.entries import Entry, EntryReader
+from tpet.scenario.sumo.entries import DemandFile, Entry, EntryReader
 from tpet.scenario.sumo.state import STATE_FILE, SavedState
 
 SAMPLE_PREFIX = re.compile(r"\bsample\.\d+\.\d+\.")  # which goes before the user's own id
@@ -36,9 +36,8 @@ class SumoDemand:
     ) -> None:
         self._begin, self.notes = period.begin, list[str]()
         reader = EntryReader(list(documents.values()), options, period, state)
-        files = {name: reader.read(name, root) for name, root in documents.items()}
-        self._files = {name: file for name, file in files.items() if file.entries}
-        self._keep_order_for_scales()
+        self._files = _read_files(reader, documents, every_text=False)
+        self._keep_order_for_scales(reader, documents)
         self._calibrated = reader.calibrated()
         if self._calibrated:
             self.notes.append(
@@ -57,10 +56,11 @@ class SumoDemand:
     def _entries(self) -> Iterator[Entry]:
         return (entry for file in self._files.values() for entry in file.entries)
 
-    def _keep_order_for_scales(self) -> None:
+    def _keep_order_for_scales(self, reader: EntryReader, documents: Mapping[str, Element]) -> None:
         """SUMO picks the trips that make up a fraction by their place in the order of loading."""
         scales = {scale for entry in self._entries() for scale in entry.scales}
         if len(scales) > 1 and any(scale % 1 for scale in scales):
+            self._files = _read_files(reader, documents, every_text=True)
             for file in self._files.values():
                 file.entries[:] = [entry._replace(template=None) for entry in file.entries]
             self.notes.append(
@@ -70,7 +70,7 @@ class SumoDemand:
 
     def _add_state(self, state: SavedState) -> None:
         flows = [e for e in self._entries() if e.is_vehicle and e.id in state.flows]
-        counted = {entry.id for entry in flows if entry.text}
+        counted = {entry.id for entry in flows if entry.text or entry.template}
         self._saved = [timing for name, timing in state.flows.items() if name not in counted]
         self._saved += state.vehicles.values()
         sampled = {entry.id for entry in flows if entry.template}
@@ -166,6 +166,15 @@ class SumoDemand:
             departing = b"".join(text for _, text in rows)
             files[name] = b"<routes>%b%b</routes>" % (file.definitions, departing)
         return files
+
+
+def _read_files(
+    reader: EntryReader, documents: Mapping[str, Element], *, every_text: bool
+) -> dict[str, DemandFile]:
+    files = {
+        name: reader.read(name, root, every_text=every_text) for name, root in documents.items()
+    }
+    return {name: file for name, file in files.items() if file.entries}
 
 
 def _drawn(timing: Departures, random: np.random.Generator) -> Any:

@@ -22,7 +22,10 @@ OWN_VEHICLES = {"car", "bicycle"}
 
 
 class Entry(NamedTuple):
-    """A trip or a flow. One that a sample may move has a `template` for each departure."""
+    """A trip or a flow. One that a sample may move has a `template` for each departure.
+
+    It then has no `text`, unless that was asked for.
+    """
 
     id: str
     text: bytes
@@ -51,23 +54,24 @@ class EntryReader:
         self._scale = scale_from(options.get("scale", "1"), "the configuration")
         self._type_scales = type_scales(documents)
 
-    def read(self, name: str, root: Element) -> DemandFile:
+    def read(self, name: str, root: Element, *, every_text: bool) -> DemandFile:
         (definitions, departing), entries = split_file(root), list[Entry]()
         for each in departing:
             # What waits for a trigger keeps its place in the file.
-            entry = self._entry(each, entries[-1].timing.first if entries else self._period.begin)
+            latest = entries[-1].timing.first if entries else self._period.begin
+            entry = self._entry(each, latest, every_text)
             if self._state and entry.is_vehicle:
                 entry = _after_state(entry, each, self._state, is_route_file(name))
             entries.append(entry)
         return DemandFile(b"".join(map(xml_bytes, definitions if entries else ())), entries)
 
-    def _entry(self, departing: Departing, latest: float) -> Entry:
+    def _entry(self, departing: Departing, latest: float, every_text: bool) -> Entry:
         element, is_vehicle = departing.element, departing.element.tag in VEHICLES
         is_fixed = departing.start(self._period.begin) is None or self._ties.bind(element)
         kind = element.get("type", "DEFAULT_VEHTYPE" if is_vehicle else "DEFAULT_PEDTYPE")
         return Entry(
             id=departing.id,
-            text=xml_bytes(departing.standalone()),
+            text=xml_bytes(departing.standalone()) if is_fixed or every_text else b"",
             template=None if is_fixed else _template(element),
             timing=departing.timing(self._period, untimed=latest),
             scales=tuple(self._scale * each for each in self._type_scales.get(kind) or [1]),
