@@ -108,14 +108,14 @@ def _of_batch(
         movement=legs["movement"][ends],
         trip=legs["trip"][ends],
         delay=totals(legs["delay"])[ends],
-        stops=totals(np.bincount(stopped_on, minlength=len(legs)))[ends],
+        stops=totals(np.bincount(stopped_on, minlength=len(legs)))[ends].astype(np.int32),
         is_served=legs["is_left"][ends],
     )
     queued = owners[stood_on] != NO_MOVEMENT
     return passages, Queueing(
         movement=legs["movement"][owners[stood_on][queued]],
-        began=np.append(halts["began"], np.ceil(trips.due[held]).clip(0)).astype(int)[queued],
-        ended=np.append(halts["ended"], np.ceil(entered[held])).astype(int)[queued],
+        began=np.append(halts["began"], np.ceil(trips.due[held]).clip(0)).astype(np.int32)[queued],
+        ended=np.append(halts["ended"], np.ceil(entered[held])).astype(np.int32)[queued],
     )
 
 

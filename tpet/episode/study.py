@@ -156,17 +156,27 @@ class _Found:
 
     def _queues(self, groups: Any) -> list[tuple[int, int]]:
         """Return each group's 95th-percentile queue, and its longest."""
-        count, queueing = groups.max(initial=-1) + 1, self.queueing
-        group = groups[queueing.movement] << 32
-        # In order of group, then of time, with a vehicle that leaves before one that joins.
-        events = np.sort(np.append(group | queueing.ended << 1, group | queueing.began << 1 | 1))
-        sizes = np.cumsum((events & 1) * 2 - 1).clip(0)
-        lasted = np.diff((events & 0xFFFFFFFF) >> 1, append=0) * (sizes > 0)
-        width = sizes.max(initial=0) + 1
-        seconds = np.bincount((events >> 32) * width + sizes, lasted, count * width)
-        at_least = seconds.reshape(count, width)[:, :0:-1].cumsum(axis=1)
-        usual, longest = ((at_least > most).sum(axis=1) for most in (self.seconds / 20, 0))
+        count, (group, sizes, lasted) = groups.max(initial=-1) + 1, self._spells(groups)
+        longest = np.zeros(count, int)
+        np.maximum.at(longest, group, sizes)
+        # Each group has a place for each length of its queue, the longest first.
+        ends, owners = longest.cumsum(), np.arange(count).repeat(longest)
+        totals = np.append(0, np.bincount(ends[group] - sizes, lasted, len(owners)).cumsum())
+        at_least = totals[1:] - totals[ends - longest][owners]
+        usual = np.bincount(owners[at_least > self.seconds / 20], minlength=count)
         return list(zip(usual.tolist(), longest.tolist()))
+
+    def _spells(self, groups: Any) -> tuple[Any, Any, Any]:
+        """Return the group, the length and the seconds of each queue that stood unchanged."""
+        movement, began, ended = self.queueing
+        # In order of group, then of time, with a vehicle that leaves before one that joins.
+        events = (np.array([ended << 1, began << 1 | 1]) | groups[movement] << 32).ravel()
+        events.sort()
+        moments = events.astype(np.int32)  # without the group
+        sizes = np.cumsum((moments & 1) * 2 - 1, dtype=np.int32)
+        lasted = np.diff(moments >> 1)
+        stood = (sizes[:-1] > 0) & (lasted > 0)
+        return events[:-1][stood] >> 32, sizes[:-1][stood], lasted[stood]
 
 
 def _crossing_results(

@@ -83,13 +83,13 @@ class Camera(Observer):
 
     def _take_frame(self, simulator: Simulator) -> None:
         shot, film = self._shot, self.film
-        frame = np.column_stack(simulator.positions()[:3])
-        if len(frame) > shot.vehicles:
-            away = np.abs(frame[:, 1:] - shot.centre).max(axis=1)
+        vehicle, x, y, _ = simulator.positions()
+        shown: Any = slice(None)
+        if len(vehicle) > shot.vehicles:
+            away = np.maximum(np.abs(x - shot.centre[0]), np.abs(y - shot.centre[1]))
             reach = float(np.partition(away, shot.vehicles)[shot.vehicles])
-            frame = frame[away < reach]
-            film.reach = min(film.reach, reach)
-        film.frames.append(frame)
+            shown, film.reach = np.flatnonzero(away < reach), min(film.reach, reach)
+        film.frames.append(np.column_stack([vehicle[shown], x[shown], y[shown]]))
         film.queues.append(self._queues(simulator.halted()))
 
 
