@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tpet.caf.noting import note_currents, note_facts
+from tpet.caf.noting import keep_best, note_currents, note_facts
 from tpet.caf.patterns import Pattern
 from tpet.caf.rules import IS_CHOSEN
 from tpet.control.vocabulary import JUNCTION_FACTS, PHASE_FACTS
@@ -141,9 +141,9 @@ class Log(Observer):
     def _best(self, cells: Any, merits: Any) -> Decisions:
         """Return each decision that has any of some cells, with the one of most merit."""
         found = self._decisions_at(cells)
-        decision = found.rows * len(self._starts) + self._groups[found.others]
-        order = np.lexsort((-np.nan_to_num(1.0 * merits), decision))
-        return found.take(order[np.flatnonzero(np.diff(decision[order], prepend=-1))])
+        copied = np.empty(len(cells))
+        copied[:] = merits
+        return found.take(slice(keep_best(*found, copied, self.signals)))
 
     def match(self, pattern: Pattern) -> Decisions:
         """A decision that left no other choice was forced, so it is never the policy's fault."""

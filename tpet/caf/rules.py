@@ -59,7 +59,11 @@ class _Part(NamedTuple):
     def at(self, tables: Tables, cells: Any) -> Any:
         if self.looks_around:
             return self.value(tables).take(cells)
-        return np.broadcast_to(self.value(_Cells(tables, cells)), cells.shape)
+        return self.value(_Cells(tables, cells))
+
+
+def _truth(table: Any) -> Any:
+    return table if table.dtype == np.bool_ else table != 0  # which is faster than a cast
 
 
 def _earlier(table: Any, rows: int) -> Any:
@@ -71,7 +75,7 @@ def _earlier(table: Any, rows: int) -> Any:
 
 def _within(table: Any, rows: int) -> Any:
     """Whether it held at any of the rows before."""
-    held, covered = _earlier(table.astype(bool, copy=False), 1) & (rows > 0), 1
+    held, covered = _earlier(_truth(table), 1 if rows > 0 else len(table)), 1
     while (step := min(covered, rows - covered, len(table) - covered)) > 0:
         held[step:] |= held[:-step].copy()
         covered += step
@@ -79,13 +83,13 @@ def _within(table: Any, rows: int) -> Any:
 
 
 def _throughout(table: Any, rows: int) -> Any:
-    held = table.astype(bool, copy=False) & ~_within(np.logical_not(table), rows)
+    held = _truth(table) & ~_within(np.logical_not(table), rows)
     held[:rows] = False
     return held
 
 
 def _number(value: Any) -> Any:
-    return 1.0 * value if np.result_type(value) == np.bool_ else value
+    return 1.0 * value if getattr(value, "dtype", None) == np.bool_ else value
 
 
 WINDOWS: dict[str, Callable[[Any, int], Any]] = {
@@ -95,14 +99,24 @@ WINDOWS: dict[str, Callable[[Any, int], Any]] = {
 }
 
 
+def _mentions_fact(node: ast.expr) -> bool:
+    return any(isinstance(part, ast.Attribute) for part in ast.walk(node))
+
+
+def _conditions_of(node: ast.expr) -> list[ast.expr]:
+    match node:
+        case ast.BoolOp(ast.And(), conditions) if all(map(_mentions_fact, conditions)):
+            return conditions
+    return [node]
+
+
 class Rule:
     def __init__(self, text: str) -> None:
         self.reads: set[tuple[str, str]] = set()
         try:
             node = parse(f"(\n{text}\n)", mode="eval").body
             self._whole = self._part(node, self._about_facts(node))
-            is_joined = isinstance(node, ast.BoolOp) and isinstance(node.op, ast.And)
-            parts = [self._part(n, self._build(n)) for n in (node.values if is_joined else [node])]
+            parts = [self._part(each, self._build(each)) for each in _conditions_of(node)]
             self._conditions = sorted(parts, key=lambda p: (p.looks_around, not p.is_direct))
         except (SyntaxError, ValueError, RecursionError) as error:
             raise InputError(f"cannot read the rule: {getattr(error, 'msg', error)}.") from None
@@ -119,10 +133,10 @@ class Rule:
         """Return where both it and a table hold. Each condition tests only what others left."""
         first, *others = self._conditions
         with np.errstate(all="ignore"):
-            cells = np.flatnonzero(np.asarray(first.value(tables), bool) & among)
+            cells = (_truth(first.value(tables)) & among).ravel().nonzero()[0]
             for each in others:
                 if len(cells):
-                    cells = cells[each.at(tables, cells).astype(bool, copy=False)]
+                    cells = cells[_truth(each.at(tables, cells))]
         return cells
 
     @staticmethod
@@ -133,7 +147,7 @@ class Rule:
 
     def _about_facts(self, node: ast.expr) -> Value:
         value = self._build(node)
-        if not any(isinstance(part, ast.Attribute) for part in ast.walk(node)):
+        if not _mentions_fact(node):
             raise InputError(f"{ast.unparse(node)!r} mentions no fact.")
         return value
 

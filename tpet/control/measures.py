@@ -24,10 +24,8 @@ def measure_lights(guard: Guard, senses: Senses, lane: LaneState, now: int) -> i
     for place in range(lane.first_link, lane.end_link):
         number = senses.link_lists[place]
         link = guard.links[number]
-        if link.green:
-            green += 1
-            if now - link.changed_at > longest:
-                longest = now - link.changed_at
+        green += link.green
+        longest = max(longest, link.green * (now - link.changed_at))
     links = lane.end_link - lane.first_link
     lane.green_share = green / links if links else 1.0
     return longest
@@ -46,16 +44,15 @@ def measure_traffic(
             distance, share = reading.distance + offset, part * reading.share
             if distance > sight:
                 break
+            # Products take the place of tests here, which the processor would often guess wrong.
+            is_stopped = reading.speed < STOPPED_SPEED
+            stopped, wait = share * is_stopped, reading.wait * is_stopped
             vehicles += share
-            if reading.speed < STOPPED_SPEED:
-                queue += share
-                total_wait += share * reading.wait
-                if reading.wait > longest_wait:
-                    longest_wait = reading.wait
-            else:
-                speeds += share * reading.speed
-                if distance <= near:
-                    approaching += share
+            queue += stopped
+            total_wait += share * wait
+            longest_wait = wait if wait > longest_wait else longest_wait
+            speeds += (share - stopped) * reading.speed
+            approaching += (share - stopped) * (distance <= near)
     lane.vehicles, lane.queue, lane.approaching = vehicles, queue, approaching
     lane.total_wait, lane.longest_wait = total_wait, longest_wait
     # Flow is density times speed, so it needs no counting loop in the road.
@@ -72,10 +69,9 @@ def measure_ends(
     lane.stalled, lane.backed_up = 0.0, False
     if lane.first_reading < lane.end_reading:
         front, back = readings[lane.first_reading], readings[lane.end_reading - 1]
-        if time_green >= STALL_TIME and front.speed < STOPPED_SPEED:
-            lane.stalled = lane.queue
-        at_entry = lane.length - 2 * spacing < back.distance and back.speed < CRAWL_SPEED
-        lane.backed_up = at_entry and lane.length <= senses.detector_range
+        lane.stalled = lane.queue * ((time_green >= STALL_TIME) & (front.speed < STOPPED_SPEED))
+        at_entry = (lane.length - 2 * spacing < back.distance) & (back.speed < CRAWL_SPEED)
+        lane.backed_up = at_entry & (lane.length <= senses.detector_range)
 
 
 def free_arrival(model: Thresholds, lane: LaneState, distance: float, speed: float) -> float:
@@ -121,22 +117,18 @@ def predict_crossings(
             crossing = arrival if arrival > line_free else line_free
             crossing_late = arrival if arrival > line_free_late else line_free_late
             line_free, line_free_late = crossing + share * headway, crossing_late + share * headway
-            if crossing <= horizon:
-                servable += share
-            elif crossing <= soon:
-                servable_soon += share
-            elif crossing <= later:
-                servable_later += share
-            if arrival <= horizon < crossing:
-                left_behind += share
-            if crossing <= later:
-                saved += share * (crossing_late - crossing)
-            if crossing <= interval:
-                flowing += share
-            elif crossing <= interval + 5:
-                flowing_soon += share
-            elif crossing <= interval + 15:
-                flowing_later += share
+            in_horizon, in_soon = share * (crossing <= horizon), share * (crossing <= soon)
+            in_later = share * (crossing <= later)
+            servable += in_horizon
+            servable_soon += in_soon - in_horizon
+            servable_later += in_later - in_soon
+            left_behind += (share - in_horizon) * (arrival <= horizon)
+            saved += in_later * (crossing_late - crossing)
+            in_interval = share * (crossing <= interval)
+            just_after = share * (crossing <= interval + 5)
+            flowing += in_interval
+            flowing_soon += just_after - in_interval
+            flowing_later += share * (crossing <= interval + 15) - just_after
     lane.servable, lane.servable_soon, lane.servable_later = servable, servable_soon, servable_later
     lane.left_behind, lane.delay_saved = left_behind, saved
     lane.flowing, lane.flowing_soon, lane.flowing_later = flowing, flowing_soon, flowing_later

@@ -23,6 +23,7 @@ from tpet.sim.sensing.simulator import truth_of
 from tpet.sim.simulator import Chainable, Forkable, Simulator, Stops
 
 SAMPLE_SECONDS = 30
+CHAINED_SECONDS = 240  # at a time, since Python can heed Ctrl-C only between two runs of a chain
 
 
 class Observer:
@@ -70,7 +71,7 @@ class Episode:
         self._each_second = [
             each for each in observers if type(each).each_second is not Observer.each_second
         ]
-        self._stops: list[Stops] = []
+        self._stops: list[Sequence[float]] = []
         self._started = working_clock()
 
     @property
@@ -100,11 +101,8 @@ class Episode:
                     observer.each_second(self)
             else:
                 self._advance(min(end - now, SAMPLE_SECONDS - now % SAMPLE_SECONDS))
-            self._sample()
-
-    def _sample(self) -> None:
-        if self.simulator.time % SAMPLE_SECONDS == 0:
-            self._stops.append(self.simulator.stops())
+            if simulator.time % SAMPLE_SECONDS == 0:
+                self._stops.append(simulator.stops())
 
     def run(self, controller: Controller, seed: int) -> None:
         for observer in self._observers:
@@ -137,24 +135,26 @@ class Episode:
         until = min([self.end, *(each.next_needed(now) for each in self._observers)])
         if not scorer.can_be_chained:
             return None
+        samples = np.empty((self.end // SAMPLE_SECONDS + 1, len(Stops._fields)))
         with scorer.sandbox:
             while True:
-                room = min(until - now, SAMPLE_SECONDS - now % SAMPLE_SECONDS)
-                rounds = int(min(room, auditor.room if auditor else room)) // interval
-                if not rounds:
+                room = min(until - now, auditor.room if auditor else CHAINED_SECONDS)
+                if SAMPLE_SECONDS % interval:  # a sample may fall between two decisions
+                    room = min(room, SAMPLE_SECONDS - now % SAMPLE_SECONDS)
+                if not (rounds := int(room) // interval):
                     return None
                 if simulator.make_room(rounds * interval) or not chain:
-                    chain = self._chain(simulator, interval)
+                    chain = self._chain(simulator, interval, samples)
                 seconds = interval * chain.repeat(now, interval, rounds)
-                now += seconds
+                first, now = now // SAMPLE_SECONDS + 1, now + seconds
+                self._stops += samples[first : now // SAMPLE_SECONDS + 1].tolist()
                 simulator.count_time(seconds)
                 if auditor:
                     auditor.count_time(seconds)
                 if seconds < rounds * interval:
                     return scorer.decide(self.control, self.readings, now)
-                self._sample()
 
-    def _chain(self, simulator: Chainable, interval: int) -> Chain:
+    def _chain(self, simulator: Chainable, interval: int, samples: Any) -> Chain:
         """Line up the compiled functions that `observe`, a policy's `decide` and `act` call."""
         control, scores = self.control, np.empty(len(self.control.legal))
         reading, self.readings, advancing = simulator.calls(interval)
@@ -168,6 +168,7 @@ class Episode:
                 control.choosing(scores),
                 *(call for _, decided in watching for call in decided),
                 advancing,
+                simulator.sampling(samples, SAMPLE_SECONDS),
             ]
         )
 

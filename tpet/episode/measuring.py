@@ -10,15 +10,16 @@ import numpy as np
 from tpet.control.entities import KIND_NUMBERS
 from tpet.episode.metrics import Metrics
 from tpet.sim.jit import compiled
-from tpet.sim.simulator import NEVER, Simulator, Stops, Trips, Visit
+from tpet.sim.simulator import NEVER, Simulator, Trips, Visit
 
 
-def measure(simulator: Simulator, stops: Sequence[Stops]) -> Metrics:
-    """`stops` were counted at intervals through the episode."""
+def measure(simulator: Simulator, stops: Sequence[Sequence[float]]) -> Metrics:
+    """The Stops were counted at intervals through the episode."""
     trips, now = simulator.trips(), simulator.time
     seconds, vehicles = trip_seconds(trips, now), len(trips.due)
     entered = int((trips.entered != NEVER).sum())
     delays = seconds - trips.free_flow
+    on_approaches, mean_waits = zip(*stops)
 
     def delay_of(kind: str) -> float:
         own = [] if trips.kinds is None else delays[trips.kinds == KIND_NUMBERS[kind]]
@@ -28,8 +29,8 @@ def measure(simulator: Simulator, stops: Sequence[Stops]) -> Metrics:
         travel_time=float(seconds.sum() / max(1, vehicles)),
         delay=float(delays.sum() / max(1, vehicles)),
         att=_time_on_approaches(trips.visits, now) / max(1, entered),  # type: ignore[arg-type]
-        aql=fmean(sample.on_approaches for sample in stops),
-        awt=fmean(sample.mean_wait for sample in stops),
+        aql=fmean(on_approaches),
+        awt=fmean(mean_waits),
         max_wait=trips.longest_stop,
         max_red=int(simulator.control.guard.signals["worst_red"].max(initial=0)),
         stops=trips.stops / max(1, vehicles),

@@ -117,6 +117,9 @@ class Chainable(Simulator, Protocol):
     def calls(self, seconds: int) -> tuple[Call, NDArray[np.void], Call]:
         """Return a call that reads, the Readings that it fills, and a call that advances."""
 
+    def sampling(self, samples: NDArray[np.float64], every: int) -> Call:
+        """Return a call that, at each nth multiple of some seconds, writes `stops` to row n."""
+
     def count_time(self, seconds: int) -> None:
         """Take note that its calls have advanced so far."""
 

@@ -1,4 +1,4 @@
-"""Machine code for a policy: made by LLVM, kept by its structure, and run on one message."""
+"""Machine code for a policy: made by LLVM, kept by its structure, and run on each message."""
 
 import ctypes
 import mmap
@@ -9,15 +9,19 @@ from typing import Any, NamedTuple
 import llvmlite.binding as llvm
 
 from tpet.policy.compiler import machine
+from tpet.policy.compiler.driver import SERVER
 from tpet.policy.compiler.kinds import NUMBERS, Record, Unsupported, ValueKind
 from tpet.policy.compiler.module import Defined, Module
 from tpet.policy.compiler.program import ENTRY, Target, Translation
 from tpet.policy.compiler.scopes import Function
+from tpet.policy.sandbox.c_library import ALARM, READ, WRITE
 
 KEPT_UNITS = 48
+OPTIMISATION = 2
 PHASE, JUNCTION = Record("phase"), Record("junction")
 _ADDRESS = ctypes.c_void_p
-_DRIVE = ctypes.PYFUNCTYPE(None, *[_ADDRESS] * 3, ctypes.c_int64, ctypes.c_int64)
+_WORD = ctypes.c_int64
+_SERVE = ctypes.PYFUNCTYPE(_WORD, *[_ADDRESS] * 4, _ADDRESS, _WORD, _ADDRESS, _WORD, _WORD)
 
 
 class Unit(NamedTuple):
@@ -26,20 +30,18 @@ class Unit(NamedTuple):
     alive: list[Any]  # its engine, and the units that it calls
 
 
-def _machine_code(text: str, symbol: str, optimise: bool) -> tuple[int, Any]:
-    level = 2 if optimise else 0
+def _machine_code(text: str, symbol: str) -> tuple[int, Any]:
     target = llvm.Target.from_default_triple().create_target_machine(
-        cpu=_CPU, features=_FEATURES, opt=level, jit=True
+        cpu=_CPU, features=_FEATURES, opt=OPTIMISATION, jit=True
     )
     context = llvm.create_context()
     module = llvm.parse_assembly(text, context)
     module.triple, module.data_layout = target.triple, str(target.target_data)
-    if optimise:
-        options = llvm.create_pipeline_tuning_options(speed_level=level)
-        options.loop_vectorization = options.slp_vectorization = options.loop_unrolling = False
-        builder = llvm.create_pass_builder(target, options)
-        with builder, builder.getModulePassManager() as passes:
-            passes.run(module, builder)
+    options = llvm.create_pipeline_tuning_options(speed_level=OPTIMISATION)
+    options.loop_vectorization = options.slp_vectorization = options.loop_unrolling = False
+    builder = llvm.create_pass_builder(target, options)
+    with builder, builder.getModulePassManager() as passes:
+        passes.run(module, builder)
     engine = llvm.create_mcjit_compiler(module, target)
     engine.finalize_object()
     return engine.get_function_address(symbol), (engine, context)
@@ -51,17 +53,13 @@ _CPU, _FEATURES = llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten
 
 
 class Machine:
-    """Make it before the process is confined, while LLVM can still read about the processor.
-
-    `run` scores a message with the policy last loaded. It takes the addresses of the message and
-    of its answer, the steps that one call may take, and the steps that all of them may.
-    """
+    """Make it before the process is confined, while LLVM can still read about the processor."""
 
     def __init__(self) -> None:
         self._arena = mmap.mmap(-1, machine.ARENA_BYTES, access=mmap.ACCESS_COPY)
         self._state = machine.State(arena=address_of(self._arena))
-        address, self._driver = _machine_code(machine.DRIVER, "drive", optimise=True)
-        self.run = partial(_DRIVE(address), ctypes.addressof(self._state))
+        address, self._server = _machine_code(SERVER, "serve")
+        self._serve = partial(_SERVE(address), ctypes.addressof(self._state), READ, WRITE, ALARM)
         self._units: dict[Hashable, Unit] = {}  # the last used is last
         self.compilations = 0
 
@@ -72,6 +70,11 @@ class Machine:
         self._running = score, remember  # which keeps their code alive
         state.score, state.remember = score.address, remember and remember.address
         state.constants[: len(module.numbers)] = module.numbers
+
+    def serve(self, inbox: memoryview, outbox: memoryview, had: int) -> int:
+        """Answer requests to run the policy last loaded. Return the bytes read of any other."""
+        boxes = address_of(inbox), len(inbox), address_of(outbox), len(outbox)
+        return max(0, int(self._serve(*boxes, had)))
 
     def _entry(self, module: Module, name: str, kinds: tuple[ValueKind, ...]) -> Unit:
         called: list[Unit] = []
@@ -99,7 +102,7 @@ class Machine:
                 text, result = program.write(root, kinds)
             except RecursionError:
                 raise Unsupported("it is nested too deeply to compile; flatten it") from None
-            address, engine = _machine_code(text, ENTRY[1:], optimise=program.has_loops)
+            address, engine = _machine_code(text, ENTRY[1:])
             unit = Unit(address, result, [engine, called])
             self.compilations += 1
         self._units[key] = unit

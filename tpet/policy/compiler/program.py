@@ -40,7 +40,6 @@ class Translation:
     ) -> None:
         self.module, self.inference = module, Inference()
         self.declarations: set[str] = set()
-        self.has_loops = False
         self._find_separate = find_separate
         self._learnt: dict[Hashable, Learnt] = {}
 
@@ -103,7 +102,7 @@ class Translation:
         key = function, kinds, *captured.items()
         learnt = self._learnt.setdefault(key, Learnt())
         if key in self._open:
-            self._open[key] = self.has_loops = True
+            self._open[key] = True
         elif key not in self._names:
             if self._size > MAX_INSTRUCTIONS:
                 raise Unreachable
@@ -142,5 +141,4 @@ class Translation:
         takes = ", ".join([machine.COMMON, *map(str, values)])
         self._texts.append(code.text(f"define {linkage}{result.llvm} {name}({takes})", result))
         self._size += code.size
-        self.has_loops |= bool(learnt.loops)
         self._problems += filter(None, [flow.problem])

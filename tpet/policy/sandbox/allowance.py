@@ -21,6 +21,7 @@ TRIAL_SECONDS_PER_SCORE = 2e-4
 CLOCK_NOISE_SECONDS = 0.05
 # Counted in checks and not by the clock, so that a machine that was asleep does not reach it.
 STALLED_CHECKS = 600
+ORPHAN_SECONDS = 60  # on macOS, the longest that a child works on one request
 
 OUT_OF_TIME = "it ran out of time; remove any long loop or huge power."
 TOO_SLOW = (

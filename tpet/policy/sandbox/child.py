@@ -8,27 +8,18 @@ from functools import lru_cache
 from typing import Any
 
 from tpet.policy.compiler.kinds import Unsupported
-from tpet.policy.compiler.native import Machine, address_of
+from tpet.policy.compiler.native import Machine
 from tpet.policy.sandbox import wire
-from tpet.policy.sandbox.allowance import STEPS_PER_CALL, TRIAL_MEAN_STEPS, TRIAL_STEPS_PER_CALL
+from tpet.policy.sandbox.allowance import ORPHAN_SECONDS
 from tpet.policy.sandbox.confinement import confine
 from tpet.policy.sandbox.loaded import LoadedPolicy, describe
 
-ORPHAN_SECONDS = 60
 COMPILATIONS = 300  # LLVM keeps a little memory from each, so the process is then replaced
-HEADER_BYTES, RUNS, UNLIMITED = wire.HEADER.size, (wire.RUN, wire.RUN_ON_TRIAL), 1 << 62
+HEADER_BYTES = wire.HEADER.size
 
 
-class Box:
-    """Room for one message. `whole` and `floats` are both its body, whose address is `body`."""
-
-    def __init__(self, length: int) -> None:
-        self.bytes = memoryview(array("d", bytes(8 * (wire.BODY + length // 8 + 1)))).cast("B")
-        self.words, self.body = self.bytes.cast("q"), address_of(self.bytes) + HEADER_BYTES
-        self.whole, self.floats = self.words[wire.BODY :], self.bytes.cast("d")[wire.BODY :]
-
-    def text(self) -> Any:
-        return self.bytes[HEADER_BYTES:][: self.words[wire.LENGTH]].tobytes()
+def _box(length: int) -> memoryview:
+    return memoryview(array("d", bytes(8 * (wire.BODY + length // 8 + 1)))).cast("B")
 
 
 class Server:
@@ -36,48 +27,46 @@ class Server:
         self._machine = Machine()
         self._loaded = lru_cache(maxsize=16)(lambda text: LoadedPolicy(*json.loads(text)))
         self._policy: LoadedPolicy
-        self._read = sys.stdin.buffer.raw.readinto  # type: ignore[union-attr]
-        self._inbox, self._outbox = Box(1 << 16), Box(1 << 16)
+        self._inbox, self._outbox = _box(1 << 16), _box(1 << 16)
 
-    def receive(self) -> bool:
-        """Wait for a whole request. Return False if the worker has gone."""
-        inbox = self._inbox
-        have = more = self._read(inbox.bytes)
-        while more and (have < HEADER_BYTES or have < HEADER_BYTES + inbox.words[wire.LENGTH]):
-            if have == len(inbox.bytes):
-                self._inbox = Box(2 * inbox.words[wire.LENGTH])
-                self._inbox.bytes[:have], inbox = inbox.bytes, self._inbox
-            have += (more := self._read(inbox.bytes[have:]))
-        return bool(more)
+    def next_request(self) -> tuple[int, memoryview]:
+        """Let compiled code answer all that it can, and return the kind and body of any other."""
+        had = 0
+        while True:
+            had = self._machine.serve(self._inbox, self._outbox, had)
+            had = self._read(had, HEADER_BYTES)
+            kind, length = wire.HEADER.unpack_from(self._inbox)
+            had = self._read(had, HEADER_BYTES + length)
+            body = self._inbox[HEADER_BYTES:had]
+            if kind not in (wire.RUN, wire.RUN_ON_TRIAL):
+                return kind, body
+            numbers = 1 + body.cast("q")[wire.SCORES] + body.cast("q")[wire.MEMORY_LENGTH]
+            if HEADER_BYTES + 8 * numbers > len(self._outbox):
+                self._outbox = _box(16 * numbers)
 
-    def reply(self) -> bytes | memoryview:
-        inbox, outbox = self._inbox, self._outbox
-        kind, whole = inbox.words[wire.KIND], inbox.whole
-        if kind not in RUNS:
-            return wire.message(wire.DONE, self._answer(kind, inbox))
-        scores = whole[wire.SCORES]
-        length = 8 * (1 + scores + whole[wire.MEMORY_LENGTH])
-        if HEADER_BYTES + length > len(outbox.bytes):
-            self._outbox = outbox = Box(2 * length)
-        outbox.words[wire.KIND], outbox.words[wire.LENGTH] = wire.DONE, length
-        if kind == wire.RUN:
-            self._machine.run(inbox.body, outbox.body, STEPS_PER_CALL, UNLIMITED)
-        else:
-            steps = TRIAL_MEAN_STEPS * scores
-            self._machine.run(inbox.body, outbox.body, TRIAL_STEPS_PER_CALL, steps)
-        return outbox.bytes[: HEADER_BYTES + length]
+    def _read(self, had: int, needed: int) -> int:
+        """Return how many bytes the inbox has, once it has enough."""
+        if needed > len(self._inbox):
+            old, self._inbox = self._inbox, _box(2 * needed)
+            self._inbox[:had] = old[:had]
+        while had < needed:
+            more = sys.stdin.buffer.raw.readinto(self._inbox[had:])  # type: ignore[union-attr]
+            if not more:
+                sys.exit()  # the worker has gone
+            had += more
+        return had
 
-    def _answer(self, kind: int, inbox: Box) -> bytes:
+    def answer(self, kind: int, body: memoryview) -> bytes:
         if kind == wire.INTERPRET:
-            return self._policy.interpret(inbox.whole, inbox.floats)
+            return self._policy.interpret(body.cast("q"), body.cast("d"))
         if kind == wire.EXPLAIN:
-            return json.dumps(self._policy.explain(inbox.whole, inbox.floats)).encode()
+            return json.dumps(self._policy.explain(body.cast("q"), body.cast("d"))).encode()
         if kind == wire.LOAD:
-            self._policy = self._loaded(inbox.text())
+            self._policy = self._loaded(bytes(body))
             return b""
         if kind == wire.COMPILE:
             return self._compile()
-        return bytes([confine(inbox.text())])
+        return bytes([confine(bytes(body))])
 
     def _compile(self) -> bytes:
         """Return a byte for whether this process is worn, then why it failed, if it did."""
@@ -92,15 +81,16 @@ class Server:
 
 
 def serve() -> None:
-    server, write = Server(), sys.stdout.buffer.raw.write  # type: ignore[union-attr]
+    replies, server = sys.stdout.buffer, Server()
     # The worker enforces the limits. If it dies, Linux ends the child, and on macOS this does.
-    alarm: Any = signal.alarm if sys.platform == "darwin" else int
-    while server.receive():
+    alarm: Any = signal.alarm if sys.platform == "darwin" else lambda _: 0
+    while True:
+        request = server.next_request()
         alarm(ORPHAN_SECONDS)
         try:
-            reply = server.reply()
+            reply = wire.message(wire.DONE, server.answer(*request))
         except BaseException as error:  # noqa: BLE001 - whatever a policy raises is its result
             reply = wire.message(wire.FAILED, describe(error))
         alarm(0)
-        while (sent := write(reply)) < len(reply):
-            reply = reply[sent:]
+        replies.write(reply)
+        replies.flush()

@@ -1,11 +1,11 @@
 """The worker's end of the child's pipes, as compiled code uses it in an ordinary decision."""
 
 import ctypes
-import sys
 from typing import Any
 
 import numpy as np
 
+from tpet.policy.sandbox.c_library import READ, WRITE
 from tpet.policy.sandbox.wire import (
     BODY,
     DONE,
@@ -18,11 +18,6 @@ from tpet.policy.sandbox.wire import (
 )
 from tpet.sim.chain import Call, call_c
 from tpet.sim.jit import compiled
-
-if sys.platform == "win32":
-    _READ, _WRITE = ctypes.cdll.ucrtbase._read, ctypes.cdll.ucrtbase._write
-else:
-    _READ, _WRITE = ctypes.CDLL(None).read, ctypes.CDLL(None).write
 
 
 class Line(ctypes.Structure):
@@ -43,7 +38,7 @@ class Line(ctypes.Structure):
     )
 
     def __init__(self) -> None:
-        super().__init__(*(ctypes.cast(each, ctypes.c_void_p).value for each in (_READ, _WRITE)))
+        super().__init__(READ, WRITE)
         self._record, self._reply = np.frombuffer(memoryview(self), np.dtype(Line)), np.zeros(0)
 
     def exchanging(self, request: Any, reply: Any) -> Call:

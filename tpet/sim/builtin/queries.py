@@ -1,6 +1,7 @@
 """Compiled questions about the engine's state."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from tpet.control.records import NONE, LaneState, Reading
 from tpet.sim.builtin.branchless import as_index, either
@@ -64,10 +65,13 @@ def sight(world: World, sightings: Sequence[Sighting]) -> int:
 
 
 @compiled
-def count_stops(world: World) -> tuple[int, float]:
-    """Return how many are stopped on approaches, and the mean wait of all that are stopped."""
+def count_stops(world: World, samples: Any, every: int) -> None:
+    """At a multiple of some seconds, write Stops to that one's row. The rows wrap around."""
     tally = world.tally[0]
-    return tally.queued, (tally.stopped * tally.time - tally.stopped_at) / max(1, tally.stopped)
+    if tally.time % every == 0:
+        sample = samples[tally.time // every % len(samples)]
+        sample[0] = tally.queued
+        sample[1] = (tally.stopped * tally.time - tally.stopped_at) / max(1, tally.stopped)
 
 
 @compiled

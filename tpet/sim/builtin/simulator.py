@@ -157,6 +157,9 @@ class BuiltinSimulator:
         reading = queries.read_lanes, world, self.control.senses.lanes, self._readings
         return reading, self._readings, (step.advance, world, self.control.guard, seconds)
 
+    def sampling(self, samples: Any, every: int) -> Call:
+        return queries.count_stops, self.world, samples, every
+
     def count_time(self, seconds: int) -> None:
         self.time += seconds
 
@@ -212,7 +215,8 @@ class BuiltinSimulator:
         return Traces(*named, marks=marks, halts=halts)
 
     def stops(self) -> Stops:
-        return Stops(*queries.count_stops(self.world))
+        queries.count_stops(self.world, samples := np.empty((1, 2)), 1)
+        return Stops(int(samples[0, 0]), float(samples[0, 1]))
 
     def halted(self) -> Any:
         return self.world.halted[: len(self.control.layout.lanes)]
