@@ -49,7 +49,7 @@ def add_up_lanes(senses: Senses, phase: PhaseState, facts: PhaseFacts) -> None:
 
 def add_cut_offs(guard: Guard, senses: Senses, signal: SignalState) -> None:
     """Count the traffic of each green lane against the phases that would shut it."""
-    for place in range(signal.first_lane, signal.end_switched):
+    for place in range(signal.first_lane, signal.end_lane):
         number = senses.lane_lists[place]
         lane = senses.lanes[number]
         if lane.green_share * (lane.flowing + lane.flowing_soon + lane.flowing_later) > 0:
@@ -104,7 +104,7 @@ def state_congestion(limits: Thresholds, facts: PhaseFacts) -> None:
 
 def state_balance(senses: Senses, signal: SignalState, junction: JunctionFacts) -> None:
     east_west = north_south = vehicles = 0.0
-    for place in range(signal.first_lane, signal.end_switched):
+    for place in range(signal.first_lane, signal.end_lane):
         number = senses.lane_lists[place]
         lane = senses.lanes[number]
         vehicles += lane.vehicles

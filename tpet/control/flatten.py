@@ -204,6 +204,7 @@ class FlatLayout:
         )
         self._starts: dict[str, int] = {}
         self._links_of_lane: dict[int, list[int]] = defaultdict(list)
+        self._signals_of_lane: dict[int, set[int]] = defaultdict(set)
         self._approaches: dict[int, tuple[int, bool]] = {}
         for signal in layout.signals:
             self._add_signal(signal)
@@ -226,9 +227,7 @@ class FlatLayout:
         skips = layout.skip_uncalled or bool(signal.ring_phases)
         in_order = skips or layout.keep_order or rounds.prefer_order(max_red)
         first_link, end_link = append_span(guard.links, self._link_states(signal, switched, rounds))
-        lanes = lanes_of(signal, switched)
-        others = sorted({*lanes_of(signal, range(len(signal.links)))} - {*lanes})
-        first_lane, end_lane = append_span(self.senses.lane_lists, lanes + others)
+        first_lane, end_lane = append_span(self.senses.lane_lists, lanes_of(signal, switched))
         phases = [
             self._phase_state(signal, number, switched, rounds, in_order)
             for number in range(len(signal.greens))
@@ -254,7 +253,6 @@ class FlatLayout:
             first_timer=first_timer,
             end_timer=end_timer,
             first_lane=first_lane,
-            end_switched=first_lane + len(lanes),
             end_lane=end_lane,
             longest_change=change,
             longest_detour=rounds.longest_detour() if signal.ring_phases else 0,
@@ -319,6 +317,7 @@ class FlatLayout:
             if signal.ring_phases or self.layout.skip_uncalled:
                 _wire_calls(states[-1], signal, number, serving or ())
             for lane in link.lanes:
+                self._signals_of_lane[lane].add(len(guard.signals))
                 self._approaches[lane] = len(guard.signals), link.east_west
                 if number in switched:
                     self._links_of_lane[lane].append(len(guard.links) + number)
@@ -402,5 +401,6 @@ class FlatLayout:
             max(1.0, min(reach, self.layout.detector_range)),
             *append_span(self.senses.link_lists, self._links_of_lane[number]),
             *self._approaches.get(number, (NONE, False)),
+            len(self._signals_of_lane[number]) > 1,
         )
         self.senses.lanes.append(state)

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from tpet.control.layout import Thresholds
 from tpet.control.records import (
+    NONE,
     STOPPED_SPEED,
     Guard,
     LaneState,
     LinkState,
     Reading,
     Senses,
-    SignalState,
 )
 
 RATE_MEMORY = 300.0
@@ -56,7 +56,8 @@ def measure_traffic(
     lane.vehicles, lane.queue, lane.approaching = vehicles, queue, approaching
     lane.total_wait, lane.longest_wait = total_wait, longest_wait
     # Flow is density times speed, so it needs no counting loop in the road.
-    lane.arrival_rate += fading * (60.0 * speeds / lane.reach - lane.arrival_rate)
+    if senses.needs.empty_lanes:
+        lane.arrival_rate += fading * (60.0 * speeds / lane.reach - lane.arrival_rate)
 
 
 def measure_ends(
@@ -132,7 +133,6 @@ def predict_crossings(
     lane.servable, lane.servable_soon, lane.servable_later = servable, servable_soon, servable_later
     lane.left_behind, lane.delay_saved = left_behind, saved
     lane.flowing, lane.flowing_soon, lane.flowing_later = flowing, flowing_soon, flowing_later
-    lane.is_predicted = True
 
 
 def measure_link(senses: Senses, link: LinkState) -> None:
@@ -177,51 +177,37 @@ def measure_onward(senses: Senses, link: LinkState) -> None:
     link.exit_green = exit_green / exits
 
 
-def is_still_empty(lane: LaneState) -> bool:
-    """Whether a lane with no feeders held nothing last time, and holds nothing now."""
-    was_empty = lane.vehicles == 0 and not lane.backed_up
-    is_alone = lane.first_source + 1 == lane.end_source
-    return was_empty and is_alone and lane.first_reading == lane.end_reading
+def needs_crossings(guard: Guard, senses: Senses, lane: LaneState) -> bool:
+    """A lane that has just emptied always does, since it is then passed over."""
+    if lane.signal == NONE or not senses.needs.crossings:
+        return False
+    is_read = guard.signals[lane.signal].deciding & (lane.first_link < lane.end_link)
+    return senses.needs.everywhere | is_read | lane.is_shared | (lane.vehicles == 0)
 
 
-def measure_lanes(guard: Guard, senses: Senses, readings: Sequence[Reading], now: int) -> None:
+def measure(guard: Guard, senses: Senses, readings: Sequence[Reading], now: int) -> None:
+    needs = senses.needs
     fading = guard.timing.interval / (min(now, RATE_MEMORY) + guard.timing.interval)
     for lane in senses.lanes:
-        is_empty = now > 0 and is_still_empty(lane)
-        if is_empty and not senses.needs.empty_lanes:
+        is_empty = lane.was_empty & (lane.first_reading == lane.end_reading)
+        if is_empty and not needs.empty_lanes:
             continue
         time_green = measure_lights(guard, senses, lane, now)
         lane.incoming = 0.0
         if is_empty:
             lane.arrival_rate -= fading * lane.arrival_rate
-        else:
-            measure_traffic(guard, senses, readings, lane, fading)
-            measure_ends(senses, readings, lane, time_green)
-            lane.is_predicted = False
-
-
-def measure_signal(
-    guard: Guard, senses: Senses, readings: Sequence[Reading], signal: SignalState
-) -> None:
-    needs = senses.needs
-    if needs.crossings:
-        end = signal.end_lane if needs.everywhere else signal.end_switched
-        for place in range(signal.first_lane, end):
-            number = senses.lane_lists[place]
-            if not senses.lanes[number].is_predicted:
-                predict_crossings(guard, senses, readings, senses.lanes[number])
-    if needs.links:
-        for number in range(signal.first_link, signal.end_link):
-            link = guard.links[number]
-            if link.watched or needs.everywhere:
-                measure_link(senses, link)
-
-
-def measure(guard: Guard, senses: Senses, readings: Sequence[Reading], now: int) -> None:
-    measure_lanes(guard, senses, readings, now)
+            continue
+        measure_traffic(guard, senses, readings, lane, fading)
+        measure_ends(senses, readings, lane, time_green)
+        is_alone = lane.first_source + 1 == lane.end_source
+        lane.was_empty = is_alone & (lane.first_reading == lane.end_reading)
+        if needs_crossings(guard, senses, lane):
+            predict_crossings(guard, senses, readings, lane)
     for signal in guard.signals:
-        if signal.deciding or senses.needs.everywhere:
-            measure_signal(guard, senses, readings, signal)
-    if senses.needs.everywhere:
+        if needs.links and (signal.deciding or needs.everywhere):
+            for number in range(signal.first_link, signal.end_link):
+                if guard.links[number].watched or needs.everywhere:
+                    measure_link(senses, guard.links[number])
+    if needs.everywhere:
         for link in guard.links:
             measure_onward(senses, link)

@@ -27,8 +27,7 @@ class SignalState:
     end_stage: Index
     first_timer: Index
     end_timer: Index
-    first_lane: Index  # in `lane_lists`: its approaches
-    end_switched: Index  # after these come the ones that every phase treats alike
+    first_lane: Index  # in `lane_lists`: the approaches whose lights it switches
     end_lane: Index
     longest_change: int
     longest_round: int  # the most that serving every waiting link can take
@@ -117,10 +116,11 @@ class LaneState:
     end_link: Index
     signal: Index
     east_west: bool
+    is_shared: bool  # another signal has links from it too
+    was_empty: bool = False  # at the last decision, and it has no feeders
+    backed_up: bool = False
     first_reading: Index = 0
     end_reading: Index = 0
-    backed_up: bool = False
-    is_predicted: bool = False  # its crossings follow from its latest measures
     vehicles: float = 0.0
     green_share: float = 1.0
     queue: float = 0.0
@@ -227,7 +227,7 @@ class Needs(NamedTuple):
     """The parts of the work on the facts that are done. The others' facts are out of date."""
 
     everywhere: bool = True  # also at the signals that are not deciding, and between signals
-    empty_lanes: bool = True  # their lights and their flow
+    empty_lanes: bool = True  # their lights, and every lane's flow, which outlasts its vehicles
     crossings: bool = True
     links: bool = True
     pressures: bool = True

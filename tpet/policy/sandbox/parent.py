@@ -34,6 +34,7 @@ class Sandbox:
         self._child: Child | None = None
         self.filtered = False
         self.policy: Policy | None = None  # the one that is loaded
+        self._loaded: object = None  # all that the child was told of it
         self.is_compiled = self._is_worn = False
         self.obstacle = ""  # why it is not compiled
         self.retries = 0  # the times that its compiled code gave up
@@ -70,16 +71,18 @@ class Sandbox:
         if self._child is None or self._is_worn or not self._child.renew():
             self._child = self._start()
         bring_alongside(self._child.process.pid)
-        self.policy, self.obstacle, self._is_worn = policy, "", False
-        self.line.steps = self.retries = 0
-        loaded = [policy.source, policy.reads, policy.own_facts, sorted(allowed.BUILTINS)]
-        self._ask(wire.LOAD, json.dumps(loaded).encode(), size=0)
-        if compiling:
-            answer = self._ask(wire.COMPILE, b"", earns=allowance.SECONDS_TO_COMPILE)
-            self._is_worn = answer[:1] != b"\0"
-            self.obstacle = answer[1 : wire.MAX_REASON_BYTES].decode(errors="replace")
-            self._child.renew()
+        loaded = policy.source, policy.reads, policy.own_facts
+        if not (compiling and self.is_compiled and loaded == self._loaded):
+            self.obstacle, self._is_worn, self.is_compiled = "", False, False
+            self._ask(wire.LOAD, json.dumps([*loaded, sorted(allowed.BUILTINS)]).encode(), size=0)
+            if compiling:
+                answer = self._ask(wire.COMPILE, b"", earns=allowance.SECONDS_TO_COMPILE)
+                self._is_worn = answer[:1] != b"\0"
+                self.obstacle = answer[1 : wire.MAX_REASON_BYTES].decode(errors="replace")
+                self._child.renew()
+        self.policy, self._loaded = policy, loaded
         self.is_compiled = compiling and not self.obstacle
+        self.line.steps = self.retries = 0
         self._retrying, self._retry_seconds = Allowance(), 0.0
 
     def score(self, view: bytes, scores: int, numbers: int, on_trial: bool = False) -> bytes:
@@ -160,7 +163,7 @@ class Sandbox:
 
     def close(self) -> None:
         if self._child is not None:
-            self._child = self.policy = None
+            self._child = self.policy = self._loaded = None
             self._end_child()
 
 
