@@ -87,9 +87,10 @@ class Code:
     def jump(self, target: BasicBlock) -> None:
         self.do(f"br label %{target.label}")
 
-    def branch(self, condition: Value) -> tuple[BasicBlock, BasicBlock]:
+    def branch(self, condition: Value, is_likely: bool = False) -> tuple[BasicBlock, BasicBlock]:
         yes, no = self.new_block(), self.new_block()
-        self.do(f"br {condition}, label %{yes.label}, label %{no.label}")
+        odds = f", {machine.LIKELY}" if is_likely else ""
+        self.do(f"br {condition}, label %{yes.label}, label %{no.label}{odds}")
         return yes, no
 
     def require(self, condition: Value) -> None:

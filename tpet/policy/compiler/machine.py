@@ -68,13 +68,14 @@ end:
 declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
 """
 
-METADATA = """
-!0 = !{!"lists"}
-!1 = !{!"header", !0}
-!2 = !{!"item", !0}
-!3 = !{!1, !1, i64 0}
-!4 = !{!2, !2, i64 0}
-!5 = !{}
-!6 = !{!"branch_weights", i32 2000, i32 1}
+METADATA = f"""
+!0 = !{{!"lists"}}
+!1 = !{{!"header", !0}}
+!2 = !{{!"item", !0}}
+!3 = !{{!1, !1, i64 0}}
+!4 = !{{!2, !2, i64 0}}
+!5 = !{{}}
+!6 = !{{!"branch_weights", i32 2000, i32 1}}
+!7 = !{{i64 0, i64 {1 << 53}}}
 """
-UNCHANGING, LIKELY = "!invariant.load !5", "!prof !6"
+UNCHANGING, LIKELY, A_LENGTH = "!invariant.load !5", "!prof !6", "!range !7"

@@ -97,7 +97,7 @@ def note_removal(code: Code, items: Value) -> None:
 def length(code: Code, items: Value) -> Value:
     match items.kind:
         case ListOf():
-            return code.let(INT, f"load i64, {_header(code, items, 0)}")
+            return code.let(INT, f"load i64, {_header(code, items, 0)}, {machine.A_LENGTH}")
         case TupleOf(parts=parts):
             return literal(len(parts))
         case Rows():
@@ -133,10 +133,16 @@ def item(code: Code, items: Value, index: Value) -> Value:
 
 def checked_index(code: Code, items: Value, index: Value) -> Value:
     index, count = as_int(code, index), length(code, items)
+    # An index from the end is rare, so the usual one costs a single test and waits for nothing.
+    found, is_plain = code.slot(INT), code.test(f"icmp ult {index}, {count.code}")
+    code.do(f"store {index}, ptr {found}")
+    after, code.block = code.branch(is_plain, is_likely=True)
     from_end = code.let(INT, f"add {index}, {count.code}")
-    index = code.select(code.test(f"icmp slt {index}, 0"), from_end, index)
-    code.require(code.test(f"icmp ult {index}, {count.code}"))
-    return index
+    code.require(code.test(f"icmp ult {from_end}, {count.code}"))
+    code.do(f"store {from_end}, ptr {found}")
+    code.jump(after)
+    code.block = after
+    return code.let(INT, f"load i64, ptr {found}")
 
 
 def store(code: Code, items: Value, index: Value, value: Value) -> None:
