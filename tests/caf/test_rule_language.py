@@ -3,9 +3,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import tpet
+from tpet.caf.log import Log
 from tpet.caf.patterns import read_patterns
 from tpet.caf.rules import Rule
+from tpet.episode.baselines import controller_named
+from tpet.episode.evaluator import Evaluator, Traffic, play
 from tpet.errors import InputError
+from tpet.scenario.settings import Rules
 
 
 class Column:
@@ -61,3 +66,26 @@ def test_a_bad_pattern_names_its_file_and_cause(tmp_path, when, cause):
     (tmp_path / "mine.toml").write_text(f'title = "T"\nadvice = "A"\nwhen = "{when}"\n')
     with pytest.raises(InputError, match=rf"mine\.toml.*{cause}"):
         read_patterns(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "when",
+    [
+        "other.queue",
+        "chosen.queue > 1 and 0",
+        "junction.queue > 3 and chosen.servable < other.servable and other.queue",
+        "soon(20, other.is_chosen) and not previously(chosen.queue > 2) and -other.is_chosen == 0",
+        "within(15, junction.queue > 5) and (other.is_current or chosen.queue / other.queue > 1)",
+    ],
+)
+def test_testing_one_condition_after_another_finds_the_same_cells(when):
+    evaluator, rule = (
+        Evaluator([tpet.load_scenario("grid", duration=300)], Rules(), None),
+        Rule(when),
+    )
+    log = Log(evaluator.control(0), 300, rule.reads)
+    play(evaluator, controller_named("max-pressure"), Traffic(), observers=[log])
+    expected = np.flatnonzero(rule(log).astype(bool) & log.legal)
+    assert rule.cells(log, log.legal).tolist() == expected.tolist()
+    assert rule.at(log, expected).tolist() == rule(log).take(expected).tolist()
+    assert len(expected) or when.endswith("and 0")

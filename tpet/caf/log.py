@@ -77,15 +77,15 @@ class Log(Observer):
 
     def calls(self, episode: Episode, scores: Any) -> tuple[list[Call], list[Call]]:
         control, scores = episode.control, np.ascontiguousarray(scores, np.float64)
+        assert scores.shape == self.legal.shape[1:]  # compiled code checks no bounds
         facts = control.phase_facts, control.junction_facts, *self._columns
         kept = self._phases, self._junctions, self.legal, self._scores
         noting = note_facts, control.guard.phases, scores, *facts, *kept, self.interval, NOW
-        return [self._noting(control, self._before)], [
-            self._noting(control, self._currents),
-            noting,
-        ]
+        before, after = self._noting(control, self._before), self._noting(control, self._currents)
+        return [before], [after, noting]
 
     def _noting(self, control: Control, currents: Any) -> Call:
+        assert control.current.shape == currents.shape[1:]
         return note_currents, control.guard.signals, currents, self.interval, NOW
 
     def deciding(self, episode: Episode, scores: Any) -> None:
@@ -99,12 +99,12 @@ class Log(Observer):
     def _chosen(self) -> Any:
         """For each row and controlled signal of a finished log, the cell of the phase it kept."""
         rows, phases = self.legal.shape
-        return self._currents[:, self._controlled] + np.arange(0, rows * phases, phases)[:, None]
+        return self._currents.take(self._controlled, 1) + np.arange(rows)[:, None] * phases
 
     @cached_property
     def _is_chosen(self) -> Any:
         table = np.zeros_like(self.legal)
-        table.put(self._chosen, True)
+        table.ravel()[self._chosen] = True
         return table
 
     @cached_property
@@ -134,16 +134,13 @@ class Log(Observer):
         return table.take(self._chosen_in(self._decisions_at(cells)))
 
     def _chosen_in(self, decisions: Decisions) -> Any:
-        return self._chosen.take(
-            decisions.rows * len(self._starts) + self._groups[decisions.others]
-        )
+        rows, others = decisions
+        return self._chosen.take(rows * len(self._starts) + self._groups[others])
 
     def _best(self, cells: Any, merits: Any) -> Decisions:
         """Return each decision that has any of some cells, with the one of most merit."""
         found = self._decisions_at(cells)
-        copied = np.empty(len(cells))
-        copied[:] = merits
-        return found.take(slice(keep_best(*found, copied, self.signals)))
+        return found.take(slice(keep_best(*found, np.array(merits, np.float64), self.signals)))
 
     def match(self, pattern: Pattern) -> Decisions:
         """A decision that left no other choice was forced, so it is never the policy's fault."""

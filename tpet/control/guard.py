@@ -202,12 +202,14 @@ def start_change(guard: Guard, signal: SignalState, phase: int) -> None:
 def choose_phases(guard: Guard, scores: Sequence[float]) -> None:
     """Give each deciding signal its legal phase with the highest score, the first on a tie."""
     for signal in guard.signals:
+        if not signal.deciding:
+            continue
         best = signal.first_phase
         for phase in range(signal.first_phase, signal.end_phase):
             better = not guard.phases[best].legal or scores[phase] > scores[best]
             if better and guard.phases[phase].legal:
                 best = phase
-        if signal.deciding and best != signal.current:
+        if best != signal.current:
             start_change(guard, signal, best)
 
 

@@ -116,9 +116,9 @@ class Episode:
     def _run_on(self, scores: Any) -> None:
         controller, can_be_chained = self._controller, False
         if type(controller) is PolicyController:
-            self.control.narrow(
-                needs_of(controller.policy.reads, *(each.reads for each in self._observers))
-            )
+            readers = controller.policy.reads, *(each.reads for each in self._observers)
+            self.control.narrow(needs_of(*readers))
+            # The type is asked, since one with sensors hands on what it lacks to the truth.
             can_be_chained = hasattr(type(self.simulator), "calls") and not self._each_second
         self.act(scores)
         while not self.done:
@@ -133,10 +133,10 @@ class Episode:
         simulator, interval = cast(Chainable, self.simulator), self.control.layout.interval
         scorer, auditor, chain, now = self.memory, self._auditor, None, simulator.time
         until = min([self.end, *(each.next_needed(now) for each in self._observers)])
-        if not scorer.can_be_chained:
+        if until - now < interval or not scorer.can_be_chained:
             return None
         samples = np.empty((self.end // SAMPLE_SECONDS + 1, len(Stops._fields)))
-        with scorer.sandbox:
+        with scorer.sandbox.lending():
             while True:
                 room = min(until - now, auditor.room if auditor else CHAINED_SECONDS)
                 if SAMPLE_SECONDS % interval:  # a sample may fall between two decisions

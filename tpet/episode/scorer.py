@@ -53,7 +53,7 @@ class ConfinedScorer:
         return self.sandbox.policy is self._policy and self.sandbox.is_compiled
 
     def calls(self, control: Control, readings: Any, scores: Any) -> list[Call]:
-        """Return `decide` as calls, to run within `with sandbox`. If one stops, call `decide`."""
+        """Return `decide` as calls, for when the sandbox is `lending`. If one stops, `decide`."""
         describing = self._tables.describing(control, readings)
         seen = Seen(self._tables, control.phase_facts, control.junction_facts)
         reply = np.empty(FIRST_SCORE + len(scores) + len(self._memory))

@@ -16,6 +16,7 @@ from numba.extending import intrinsic
 
 from tpet.sim.jit import compiled, machine_code
 
+Call = tuple[Any, ...]  # a compiled function, and then its arguments
 NOW = object()  # as the last argument of a call, it stands for the second of each round
 WORDS = 512  # of a call: the address that runs it, its function's, and then the arguments
 _WORD, _STATUS = ir.IntType(64), ir.IntType(32)
@@ -85,16 +86,16 @@ def _repeat(words: Any, now: int, interval: int, rounds: int) -> tuple[int, int]
     return rounds, 0
 
 
-Call = tuple[Any, ...]  # a compiled function and its arguments, whose last may be NOW
-
-
 def make_call(call: Call, now: int) -> Any:
     """Make one call from Python."""
     return call[0](*call[1:-1], now if call[-1] is NOW else call[-1])
 
 
 class Chain:
-    """Each function returns None, or else whether the run must stop there."""
+    """Each function returns None, or else whether the run must stop there.
+
+    As in any call of a compiled function, the arguments must always have the same types.
+    """
 
     def __init__(self, calls: Sequence[Call]) -> None:
         self._calls = calls  # which keeps their arrays alive
@@ -102,7 +103,8 @@ class Chain:
         for row, (function, *given) in enumerate(calls):
             arguments, timed = (given[:-1], (0,)) if given[-1] is NOW else (given, ())
             address, returns = machine_code(function, (*arguments, *timed))
-            result = {types.none: None, types.boolean: False}[returns]
+            assert returns is types.none or returns is types.boolean
+            result = None if returns is types.none else False
             _binder(function)(self._words, row, address, result, tuple(arguments), timed)
 
     def repeat(self, now: int, interval: int, rounds: int) -> int:

@@ -74,7 +74,7 @@ def copied(state: Any, *names: str) -> Any:
 
 
 def copy_records(array: NDArray[Any]) -> Any:
-    return array.view(np.uint8).copy().view(array.dtype)
+    return np.frombuffer(array.view(np.uint8).copy(), array.dtype)
 
 
 def as_matrix(records: NDArray[Any]) -> NDArray[np.float64]:

@@ -32,9 +32,11 @@ class Line(ctypes.Structure):
         ("replies", ctypes.c_int64),
         ("sent", ctypes.c_int64),  # the bytes of an exchange that was left unfinished
         ("received", ctypes.c_int64),
+        ("waiting", ctypes.c_int64),  # whether a question is open
         ("earned", ctypes.c_double),  # seconds, since the allowance was renewed
         ("seconds_per_score", ctypes.c_double),
         ("steps", ctypes.c_double),  # that the policy's compiled code has taken
+        ("pause_at", ctypes.c_double),  # the steps from which Python is to ask the next question
     )
 
     def __init__(self) -> None:
@@ -59,6 +61,9 @@ def _exchange(lines: Any, request: Any, reply: Any, numbers: Any) -> bool:
     line, scores = lines[0], request[BODY + SCORES]
     if not scores:
         return False
+    if line.steps >= line.pause_at:
+        return True
+    line.waiting = True
     line.earned += scores * line.seconds_per_score
     request[KIND], size = RUN, 8 * BODY + request[LENGTH]
     line.sent = max(0, call_c(line.write, line.requests, request.ctypes.data, size))
@@ -71,5 +76,5 @@ def _exchange(lines: Any, request: Any, reply: Any, numbers: Any) -> bool:
     if not (is_whole and reply[KIND] == DONE and 0 <= numbers[BODY] < MOST_STEPS):
         return True
     line.steps += numbers[BODY]
-    line.sent = line.received = 0
+    line.sent = line.received = line.waiting = 0
     return False

@@ -6,6 +6,8 @@ import os
 import sys
 import threading
 import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 
 from tpet.errors import PolicyError, TpetError
@@ -18,6 +20,8 @@ from tpet.policy.sandbox.cores import bring_alongside
 from tpet.policy.sandbox.line import Line
 from tpet.policy.sandbox.process import Child
 from tpet.policy.sandbox.usage import Usage
+
+STEPS_BETWEEN_PAUSES = 1e9  # under a second's worth, after which Python can heed Ctrl-C
 
 
 @cache
@@ -41,17 +45,6 @@ class Sandbox:
         self.line = Line()
         self.line.seconds_per_score = allowance.STEPS_PER_CALL * allowance.SECONDS_PER_STEP
         _sandboxes.add(self)
-
-    def __enter__(self) -> None:
-        """Lend the `line` to compiled code. Finish what that leaves undone before leaving."""
-        assert self._child is not None and self.is_compiled
-        self._child.allowance.waiting = True
-
-    def __exit__(self, error: object, *_: object) -> None:
-        if error:
-            self.close()
-        elif self._child is not None:
-            self._child.allowance.waiting = False
 
     def _start(self) -> Child:
         self.close()
@@ -106,6 +99,17 @@ class Sandbox:
         else:
             answer = self._interpret(view, scores, size, on_trial)
         return answer[wire.STATUS.size :]
+
+    @contextmanager
+    def lending(self) -> Iterator[None]:
+        """Let compiled code use the `line`. Before leaving, `score` what that leaves undone."""
+        assert self._child is not None and self.is_compiled
+        self.line.pause_at = self.line.steps + STEPS_BETWEEN_PAUSES
+        try:
+            yield
+        except BaseException:  # which may have left half an answer in the pipe
+            self.close()
+            raise
 
     def _retry(self, view: bytes, scores: int, size: int, on_trial: bool) -> bytes:
         """Run as plain Python what the compiled code gave up on, within plain Python's limits."""

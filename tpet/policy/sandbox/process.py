@@ -41,8 +41,9 @@ class Child:
     """One process, and the thread that started it and holds it to its allowance."""
 
     def __init__(self, line: Line) -> None:
-        self._line, line.earned, line.sent, line.received = line, 0.0, 0, 0
-        self.allowance, self._ended_because, self._judging = Allowance(), "", threading.Lock()
+        self._line = line
+        line.earned = line.sent = line.received = line.waiting = 0
+        self._allowance, self._ended_because, self._judging = Allowance(), "", threading.Lock()
         started: Future[Any] = Future()
         threading.Thread(target=self._watch, args=(started,), daemon=True).start()
         self.process = started.result()
@@ -59,8 +60,9 @@ class Child:
         while process.poll() is None:
             time.sleep(CHECK_SECONDS)
             with self._judging:
-                usage, self.allowance.earned = usage_of(process.pid), self._line.earned
-                if usage and (cause := self.allowance.overdrawn(usage)):
+                usage, left = usage_of(process.pid), self._allowance
+                left.earned, left.waiting = self._line.earned, bool(self._line.waiting)
+                if usage and (cause := left.overdrawn(usage)):
                     self._ended_because = cause
                     process.kill()
                     return
@@ -68,11 +70,14 @@ class Child:
     def renew(self) -> bool:
         """Give the next policy its own allowance. Return whether the process can still serve."""
         with self._judging:
-            self.allowance, self._line.earned = Allowance(), 0.0
+            self._allowance, self._line.earned = Allowance(), 0.0
             return not self._ended_because and self.process.poll() is None
 
     def ask(self, kind: int, body: bytes, size: int | None) -> bytes:
-        """Return an answer of exactly `size` bytes, or some text. Nothing in it is trusted."""
+        """Return an answer of exactly `size` bytes, or some text. Nothing in it is trusted.
+
+        It goes on from where compiled code left the same question, if that did.
+        """
         requests, replies = self.process.stdin, self.process.stdout
         sent, early = self._line.take_unfinished()
 
@@ -80,7 +85,7 @@ class Child:
             part = early[start : start + count]
             return part + bytes(replies.read(count - len(part)))
 
-        self.allowance.waiting = True
+        self._line.waiting = True
         try:
             requests.write(message(kind, body)[sent:])
             requests.flush()
@@ -93,7 +98,7 @@ class Child:
         except OSError:
             pass
         finally:
-            self.allowance.waiting = False
+            self._line.waiting = False
         raise PolicyError(self._ended_because or "its process died or stopped answering properly.")
 
     def seconds_used(self) -> float:
