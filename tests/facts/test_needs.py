@@ -70,3 +70,8 @@ def test_a_fact_that_is_read_alone(read, entity, name):
 
 def test_little_is_needed_for_a_queue():
     assert not any(needs_of(controller_named("longest-queue").policy.reads, {}))
+
+
+@pytest.mark.parametrize("reads", [None, {"phase": ["a_new_fact"]}, {"junction": ["neighbours"]}])
+def test_all_is_needed_for_what_is_not_listed(reads):
+    assert all(needs_of({"phase": ["queue"]}, reads))
