@@ -14,6 +14,7 @@ from tpet.episode.controllers import PolicyController
 from tpet.episode.evaluator import Evaluator, Traffic
 from tpet.episode.metrics import COSTS, Metrics
 from tpet.policy.check import check_policy
+from tpet.report.story import Story
 from tpet.report.verdict import (
     answer,
     overall_sentences,
@@ -88,14 +89,14 @@ def test_the_front_and_the_ancestors_are_on_common_samples(run):
     assert verdict.descents[-1].fitness == pytest.approx(costs[verdict.winner][0])
 
 
-def test_every_reader_gets_todays_best_baseline_from_a_verdict_of_the_first_release(run, tmp_path):
+def test_a_verdict_of_the_first_release_is_read_as_recorded_and_reported_anew(run, tmp_path):
     rows = row("own", [9, 9, 9]), row("lucky", [8, 20, 20]), row("file-plan", [10, 10, 11])
     old = Verdict(0, DELAY, rows, (gain_over(DELAY, *rows[:2], is_test=False),))
     with writing(folder := shutil.copytree(run.folder, tmp_path / "run")) as store:
         store.put_note("verdict/3", old)
-    verdict = tpet.open_run(folder).verdict
+    assert tpet.open_run(folder).verdict.gains == old.gains
+    verdict = Story(tpet.open_run(folder)).verdict
     assert verdict.gains == verdict.over_plan == (gain_over(DELAY, *rows[::2], is_test=False),)
-    assert tpet.inspect(folder)["verdict"]["gains"][0]["baseline"] == "file-plan"
 
 
 def test_the_close_ups_are_those_of_the_verdicts_own_episodes(run):

@@ -3,7 +3,6 @@
 import json
 import sqlite3
 from contextlib import closing
-from statistics import fmean
 
 import pytest
 from stored import samples
@@ -28,27 +27,6 @@ def assert_holds(found, expected, place="result"):
         assert found == pytest.approx(expected, rel=1e-6), place
     else:
         assert found == expected, place
-
-
-def with_best_on_samples(stored):
-    """That release chose its best baseline on the untouched demand. Today the samples do."""
-    if not (verdict := stored["verdict"]):
-        return stored
-    weights, size = verdict["objective"], len(verdict["rows"]) // len(verdict["gains"])
-
-    def gain_on(ours, theirs):
-        shares = [sum(e[m] for e in ours) / sum(e[m] for e in theirs) for m in weights]
-        return 1 - fmean(shares, weights.values())
-
-    for number, gain in enumerate(verdict["gains"]):
-        own, *rivals = verdict["rows"][number * size :][:size]
-        best = min(rivals, key=lambda rival: gain_on(own["resampled"], rival["resampled"]))
-        if best["policy"] != gain["baseline"]:
-            gain["baseline"] = best["policy"]
-            gain["untouched"] = gain_on([own["untouched"]], [best["untouched"]])
-            gain["resampled"] = gain_on(own["resampled"], best["resampled"])
-            del gain["margin"]  # which was that of another rival
-    return stored
 
 
 def asked(server):
@@ -77,7 +55,7 @@ def unmark(rows):
 def test_an_evolution_opens_whole_and_reports_without_being_changed(unpack, tmp_path, name):
     folder, expected = unpack(name)
     before = contents_of(folder)
-    assert_holds(samples.read_evolution(folder), with_best_on_samples(expected["stored"]))
+    assert_holds(samples.read_evolution(folder), expected["stored"])
     shown = json.loads(succeed("inspect", folder, "--json"))
     assert_holds(shown["generations"], expected["stored"]["generations"])
     page = tpet.write_report(folder, tmp_path / "report.html").read_text(encoding="utf-8")

@@ -15,6 +15,7 @@ from tpet.report.spending import models_table
 from tpet.report.tables import Table
 from tpet.search.accounts import accounts_of
 from tpet.search.finals import trade_off_costs
+from tpet.search.gains import with_todays_answers
 from tpet.search.prompt_loop import fitness_of
 from tpet.search.run import Run
 from tpet.search.selection import trade_off_front
@@ -68,7 +69,7 @@ class Story:
         self.plan = run.plan
         self.costs = trade_off_costs(self.plan.settings.objective)
         # In this order, each record names only those read after it, even while the run goes on.
-        self.verdict = run.verdict
+        self.verdict = with_todays_answers(recorded) if (recorded := run.verdict) else None
         self.generations = run.generations()
         self.candidates = run.candidates()  # by id
         self.descriptions = run.descriptions()

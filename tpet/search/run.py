@@ -11,7 +11,6 @@ from tpet.archive.store import Store
 from tpet.episode.settings import EpisodeSettings
 from tpet.errors import InputError
 from tpet.search.accounts import ModelAccount, accounts_of, total_cost
-from tpet.search.gains import with_todays_answers
 from tpet.search.plan import VERDICT, Plan
 
 if TYPE_CHECKING:
@@ -37,8 +36,7 @@ class Run(StoredRun):
     def verdict(self) -> Verdict | None:
         """The winner against the baselines, once the run has finished."""
         key = f"{VERDICT}/{self.plan.settings.generations}"
-        stored = self._read(lambda store: store.note(key, Verdict))
-        return with_todays_answers(stored) if stored else None
+        return self._read(lambda store: store.note(key, Verdict))
 
     @property
     def winner(self) -> Candidate:
