@@ -9,7 +9,7 @@ from support.exported import controller_for
 
 import tpet
 from tpet.control.records import Reading
-from tpet.errors import InputError
+from tpet.errors import InputError, LimitReachedError
 from tpet.scenario.settings import Rules, SignalRules
 from tpet.sim.compiled_control import Control
 from tpet.sim.jit import dtype_of
@@ -190,3 +190,11 @@ def test_an_export_with_no_readings_runs_each_phase_to_its_split(layout):
     assert runs(lights, ARROW[1]).startswith("G10 y3")
     assert runs(lights, THROUGH[2]) == "r15 G40 Y3 r4"
     assert runs(lights, THROUGH[6]) == "r30 G25 Y3 r4"
+
+
+def test_no_decision_is_explained_within_the_first_minimum_green(config, tmp_path):
+    path, lean = config(additional=program(), end=20), {"caf": False, "workers": 1}
+    with pytest.raises(LimitReachedError):
+        tpet.evolve(path, out=tmp_path / "run", from_scratch=True, request_limit=0, **lean)
+    with pytest.raises(InputError, match="'c' makes no decision by second 2"):
+        tpet.explain(tmp_path / "run", "c", 2, candidate=0)

@@ -75,14 +75,14 @@ def explain_decision(
         raise InputError(f"There is no controlled signal {signal!r}. {nearest(signal, controlled)}")
     if not 0 <= second < duration:
         raise InputError(f"The episode runs from second 0 to {duration - 1}.")
-    return run_job(
-        evaluator, _replay, subject.id, check_policy(subject.source), controlled[signal], second
-    )
+    policy, number = check_policy(subject.source), controlled[signal]
+    return run_job(evaluator, _replay, policy, candidate=subject.id, signal=number, second=second)
 
 
 class _LastDecision(Observer):
     def __init__(self, signal: int) -> None:
         self._signal = signal
+        self.time: int | None = None
 
     def decided(self, episode: Episode, scores: Any) -> None:
         if episode.control.deciding[self._signal]:
@@ -100,10 +100,16 @@ def _reasons(policy: Policy, message: bytes, signal: int) -> Reasons:
 
 
 def _replay(
-    evaluator: Evaluator, candidate: int, policy: Policy, signal: int, second: int
+    evaluator: Evaluator, policy: Policy, *, candidate: int, signal: int, second: int
 ) -> Explanation:
     last = _LastDecision(signal)
     play_with_progress(evaluator, PolicyController("", policy), Traffic(), last, until=second + 1)
+    if last.time is None:
+        name = evaluator.control(0).layout.signals[signal].id
+        raise InputError(
+            f"Signal {name!r} makes no decision by second {second}, since its first green "
+            "may not end yet. Give a later second."
+        )
     control = last.control
     layout, first = control.layout.signals[signal], control.phases_of(signal).start
 
