@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 from support.hostile_run import CONTROL_CODES, HOSTILE, SPELLED_OUT
@@ -11,6 +12,7 @@ from tpet.cli.app import main
 from tpet.cli.terminal import console
 from tpet.episode.evaluator import Traffic
 from tpet.episode.recording import play_and_record
+from tpet.report.export_header import history_lines
 
 
 @pytest.fixture
@@ -40,6 +42,11 @@ def test_the_run(command, finished):
     assert [each["number"] for each in about["generations"]] == [0, 1, 2]
     assert about["verdict"]["winner"] == finished.verdict.winner
     assert (about["proposer"], about["protocol"]) == ("<i>scripted</i>", "responsive")
+
+
+def test_a_proposer_gets_no_credit_for_a_seed_that_was_only_tuned(finished):
+    tuned = replace(finished.candidate(0), id=99, operator="tuning", parents=(0,))
+    assert "(evolved by tuning)" in history_lines(finished, tuned)[0]
 
 
 def test_runs_without_a_winner(command, unfinished, no_winner):

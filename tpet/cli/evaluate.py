@@ -20,7 +20,7 @@ def evaluate(scenario: str, policy: str, json: bool, **settings: Any) -> None:
     from tpet.episode.metrics import measured
     from tpet.report.audits import audit_notes
     from tpet.report.studies import movements_table, phases_table
-    from tpet.report.tables import UNGUARDED, Table, figure, incident_notes, setting_of
+    from tpet.report.tables import UNGUARDED, Table, figure, incident_notes, setting_of, starred
 
     result = tpet.evaluate(scenario, policy, **settings)
     if json:
@@ -30,11 +30,10 @@ def evaluate(scenario: str, policy: str, json: bool, **settings: Any) -> None:
     if result.fuel is not None:
         rows += [("fuel, kg", f"{result.fuel:.1f}"), ("co2, kg", f"{result.co2:.1f}")]
     rows.append(("wall_seconds", f"{result.wall_seconds:.2f}"))
-    name = result.policy if result.guarded else f"{result.policy} *"
     notes = ([] if result.guarded else [UNGUARDED]) + incident_notes(result.policy, result)
     notes += audit_notes({result.policy: [result]})
     title = setting_of(result.scenario, result.protocol, result.backend)
-    show_table(Table(title, ("policy", name), rows, notes))
+    show_table(Table(title, ("policy", starred(result.policy, result.guarded)), rows, notes))
     is_in_files = settings.get("movements") or settings.get("phases")
     if settings.get("by_movement") or (result.movements and not is_in_files):
         say()

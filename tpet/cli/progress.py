@@ -2,47 +2,18 @@
 
 import time
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-from tpet.archive.folder import reading
-from tpet.archive.records import Candidate, Exchange, Generation
+from tpet.archive.records import Candidate, Generation
 from tpet.cli.terminal import console, say
 from tpet.errors import TpetError
-from tpet.llm.prices import money
+from tpet.report.spending import Spending, requests_and_tokens
 from tpet.report.text import roughly
-from tpet.search.accounts import accounts_of, total_cost
 from tpet.search.plan import BUILT_IN, Plan
 from tpet.search.run import Run
-
-
-def _spent(requests: int, *tokens: int) -> str:
-    return f"{requests:,} requests, {sum(tokens):,} tokens"
-
-
-class Spending:
-    """What a run has spent. While it goes on, each exchange is read only once."""
-
-    def __init__(self, run: Run) -> None:
-        self.run = run
-        self._exchanges: dict[str, Exchange] = {}
-        self._mark = 0
-
-    def in_words(self) -> str:
-        if self.run.plan.models:
-            with reading(self.run.folder) as store:
-                new, self._mark = store.exchanges_since(self._mark)
-            self._exchanges |= {each.key: replace(each, prompt="") for each in new}
-        models = accounts_of(self.run.plan, list(self._exchanges.values()))
-        cost = total_cost(models)
-        return (
-            _spent(*self.run.usage().values())
-            + ("" if cost is None else f", cost {money(cost)}")
-            + (" (with estimated tokens)" if any(each.estimated_replies for each in models) else "")
-        )
 
 
 class LiveProgress:
@@ -86,13 +57,13 @@ class LiveProgress:
             if made := self._spending.run.usage()["requests"]:
                 say(f"{made:,} replies are already stored, and are not asked for again.")
         episodes = plan.episodes_per_generation * self._total
-        size = f"{self._total} generations of {plan.settings.population}"
+        size = f"{self._total} generation{'s' * (self._total > 1)} of {plan.settings.population}"
         say(f"{size}, with a budget of {episodes:,} episodes.")
         self._bar.update(self._task, total=self._total, completed=max(0, generations_done - 1))
         self._since = time.monotonic()
 
     def working(self, activity: str, requests: int, tokens: int) -> None:
-        spent = f", {_spent(requests, tokens)}" if self._spending else ""
+        spent = f", {requests_and_tokens(requests, tokens)}" if self._spending else ""
         self._bar.update(self._task, description=activity + spent)
 
     def finished(self, generation: Generation, best: Candidate) -> None:

@@ -14,7 +14,7 @@ from tpet.cli.terminal import say, show_json
 @run_argument
 @json_option
 def inspect(run: Path, json: bool, **settings: Any) -> None:
-    """Show a run's generations, one generation, one candidate or one decision."""
+    """Show a run, a generation, a candidate or a decision."""
     from tpet.api.runs import open_stored
     from tpet.cli import views
 

@@ -5,14 +5,14 @@ from typing import get_args
 
 from tpet.archive.records import Candidate, Status
 from tpet.caf.critique import Critique
-from tpet.cli.progress import Spending
 from tpet.cli.terminal import say, show_table
 from tpet.episode.metrics import measured
 from tpet.errors import TpetError
-from tpet.report.spending import models_table
+from tpet.report.spending import Spending, models_table
 from tpet.report.tables import Table, figure
 from tpet.report.text import roughly
 from tpet.report.verdict import NO_WINNER, overall_sentences, verdict_tables
+from tpet.search.plan import BUILT_IN
 from tpet.search.run import REPORT, Run
 
 STATUSES = get_args(Status)
@@ -39,8 +39,8 @@ def _show_verdict(run: Run) -> None:
         say(NO_WINNER)
     elif not (winner := run.winner).is_evolved:
         say(f"The winner is {winner.name}, unchanged: nothing clearly beat it.", "bold")
-    elif author := run.author(winner) or (not run.plan.model and run.plan.proposer):
-        say(f"The winner is candidate {winner.id}, by the {author} proposer.", "bold")
+    elif (author := run.author(winner)) or run.plan.proposer == BUILT_IN:
+        say(f"The winner is candidate {winner.id}, by the {author or BUILT_IN} proposer.", "bold")
     else:
         say(f"The winner is candidate {winner.id}: {run.ancestors(winner)[0].name}, tuned.", "bold")
     for table, sentence in verdict_tables(verdict):

@@ -5,14 +5,17 @@ from tpet.archive.scenarios import KeptScenario
 from tpet.control.layout import UNLIMITED, Layout
 from tpet.report.verdict import gain_sentence
 from tpet.scenario.base import Scenario
+from tpet.search.plan import BUILT_IN
 from tpet.search.run import Run
 
 
 def history_lines(run: Run, candidate: Candidate) -> list[str]:
     plan, verdict = run.plan, run.verdict
     trained = ", ".join(map(_with_conditions, plan.scenarios))
-    author = run.author(candidate) or ("tuning" if plan.model else plan.proposer)
-    origin = f"evolved by {author}" if candidate.is_evolved else "a seed, not evolved"
+    author = run.author(candidate) or (BUILT_IN if plan.proposer == BUILT_IN else "tuning")
+    origin = f"a seed, not evolved: {candidate.name}"
+    if candidate.is_evolved:
+        origin = f"evolved by {author}"
     backends = ", ".join(dict.fromkeys(plan.backends))
     lines = [
         f"Policy: candidate {candidate.id} ({origin}), from a run on {trained}.",

@@ -1,10 +1,40 @@
-"""What each of a run's models cost and gained, as a table."""
+"""What a run has spent, in words, and what each of its models cost and gained, as a table."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
+from tpet.archive.folder import reading
+from tpet.archive.records import Exchange
 from tpet.llm.prices import money
 from tpet.report.tables import Table
-from tpet.search.accounts import ModelAccount, total_cost
+from tpet.search.accounts import ModelAccount, accounts_of, total_cost
+from tpet.search.run import Run
+
+
+def requests_and_tokens(requests: int, *tokens: int) -> str:
+    return f"{requests:,} requests, {sum(tokens):,} tokens"
+
+
+class Spending:
+    """What a run has spent. While it goes on, each exchange is read only once."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self._exchanges: dict[str, Exchange] = {}
+        self._mark = 0
+
+    def in_words(self) -> str:
+        if self.run.plan.models:
+            with reading(self.run.folder) as store:
+                new, self._mark = store.exchanges_since(self._mark)
+            self._exchanges |= {each.key: replace(each, prompt="") for each in new}
+        models = accounts_of(self.run.plan, list(self._exchanges.values()))
+        cost = total_cost(models)
+        return (
+            requests_and_tokens(*self.run.usage().values())
+            + ("" if cost is None else f", cost {money(cost)}")
+            + (" (with estimated tokens)" if any(each.estimated_replies for each in models) else "")
+        )
 
 
 def models_table(accounts: Sequence[ModelAccount]) -> Table:
