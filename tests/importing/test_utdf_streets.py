@@ -169,6 +169,11 @@ def test_a_bad_file_is_refused_and_leaves_nothing(imported, tmp_path, old, new, 
     assert list(tmp_path.iterdir()) == [path]
 
 
+def test_a_folder_in_place_of_a_file_is_refused(imported, tmp_path):
+    with pytest.raises(tpet.InputError, match="Name the Synchro file"):
+        imported(tmp_path)
+
+
 def test_a_file_that_is_cut_off_is_refused(imported, tmp_path):
     path = arterial().save(tmp_path / "cut.csv")
     whole = path.read_bytes()

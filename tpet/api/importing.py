@@ -7,8 +7,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Unpack
-from xml.etree import ElementTree
-from xml.etree.ElementTree import Element
 
 from tpet.api.keywords import ImportKeywords
 from tpet.archive.outputs import check_output, new_folder
@@ -21,21 +19,17 @@ from tpet.scenario.importing.counts import read_count_rows
 from tpet.scenario.importing.maps import is_xml, read_map
 from tpet.scenario.importing.matching import blank_sheet, matched_counts
 from tpet.scenario.importing.remarks import ImportNotes
-from tpet.scenario.importing.sites import ImportedSite
 from tpet.scenario.importing.synchro.reading import read_utdf
-from tpet.scenario.importing.trips import USUAL_HEAVY_SHARE, TurnCounts, route_file
+from tpet.scenario.importing.trips import TurnCounts, route_file
 from tpet.scenario.importing.volumes import CountedVolume, counted_volumes, impossible_volumes
+from tpet.scenario.importing.writing import NETWORK, ROUTES, indented, note_traffic, write_scenario
 from tpet.scenario.settings import MOST_SIMULATED_TRIPS, Conditions, ImportSettings
-from tpet.scenario.sumo.config import QUIET, config_bytes
-from tpet.scenario.sumo.departures import split_file
-from tpet.scenario.sumo.documents import read_document, xml_bytes
+from tpet.scenario.sumo.documents import read_document
 from tpet.scenario.sumo.reading import read_sumo
 from tpet.scenario.sumo.tools import CONFIG_FILE, write_files
 from tpet.settings.reading import read_settings
 
-NETWORK, DETECTORS, ROUTES = "network.net.xml", "detectors.add.xml", "traffic.rou.xml"
 BLANK_SHEET, VOLUMES, NOTES = "counts.csv", "volumes.csv", "notes.txt"
-NO_VALIDATION = {key: value for key, value in QUIET.items() if key.startswith("xml-validation")}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,6 +65,8 @@ def import_scenario(
     chosen, folder = read_settings(ImportSettings, settings), Path(out).expanduser()
     require_extra("libsumo", "sumo")
     path = Path(source).expanduser()
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Name the Synchro file, map or .net.xml in it.")
     stages = [f"Building the streets of {path.name}."]
     with telling_progress(lambda: stages[-1]):
         return _import(path, folder, chosen, begin=stages.append)
@@ -97,7 +93,7 @@ def _import(
     traffic = {f"traffic.{n}.rou.xml": read_document(each) for n, each in enumerate(routes, 1)}
     if any(map(any, counts.volumes.values())):
         traffic[ROUTES] = route_file(counts, site.roads)
-        _note_traffic(site, counts, notes)
+        note_traffic(site, counts, notes)
     result = Imported(
         folder=folder,
         signals=tuple(dict.fromkeys(site.roads.signal_at.values())),
@@ -111,7 +107,7 @@ def _import(
     with tempfile.TemporaryDirectory(prefix="tpet-import-") as temporary:
         draft = Path(temporary)
         if traffic:
-            _write_scenario(site, traffic, counts, draft)
+            write_scenario(site, traffic, counts, draft)
             trips = sum(len(root.findall("vehicle")) for root in traffic.values())
             simulate = trips <= MOST_SIMULATED_TRIPS if chosen.simulate is None else chosen.simulate
             traffic.clear()  # loading reads it again, and a city's takes much memory
@@ -120,7 +116,7 @@ def _import(
             )
         else:
             header, *lines = blank_sheet(site)
-            files = {NETWORK: _indented(site.net), BLANK_SHEET: _csv(header, lines)}
+            files = {NETWORK: indented(site.net), BLANK_SHEET: _csv(header, lines)}
             write_files(files, draft)
             result = replace(result, blank_sheet=folder / BLANK_SHEET)
         _deliver({file.name: file.read_bytes() for file in draft.iterdir()}, folder)
@@ -144,42 +140,8 @@ def _check_folder(folder: Path, sheet: Path | None) -> None:
     check_output(folder / CONFIG_FILE)
 
 
-def _note_traffic(site: ImportedSite, counts: TurnCounts, notes: ImportNotes) -> None:
-    notes.assumed.add("Where neighbours' counts differ, traffic starts or ends between them")
-    if not counts.heavy_shares:
-        notes.assumed.add(f"{USUAL_HEAVY_SHARE:.0%} of the vehicles are heavy")
-    counted = {site.roads.roads[each.roads[0]].end for each in counts.volumes}
-    for movement in site.movements:
-        junction = site.roads.roads[movement.roads[0]].end
-        if junction in site.roads.signal_at and junction not in counted:
-            remark = "Signals with no counts get only their neighbours' traffic, going straight on"
-            notes.assumed.add(remark, movement.signal)
-
-
-def _indented(root: Element) -> bytes:
-    ElementTree.indent(root, "    ")
-    return xml_bytes(root)
-
-
 def _csv(header: Sequence[str], rows: Iterable[Iterable[object]]) -> bytes:
     return csv_text(header, rows).encode("utf-8-sig")  # Excel needs the mark to read UTF-8
-
-
-def _write_scenario(
-    site: ImportedSite, traffic: Mapping[str, Element], counts: TurnCounts, folder: Path
-) -> None:
-    documents = {NETWORK: site.net, **traffic}
-    options = {"net-file": NETWORK, "route-files": ",".join(traffic), **NO_VALIDATION}
-    if site.detectors is not None and len(site.detectors):
-        documents[DETECTORS], options["additional-files"] = site.detectors, DETECTORS
-    if counts.volumes:
-        options["end"] = str(counts.duration)
-    else:
-        departing = (each for root in traffic.values() for each in split_file(root)[1])
-        starts = (start for each in departing if (start := each.start(0)) is not None)
-        options["begin"] = str(int(min(starts, default=0)))
-    files = {name: _indented(root) for name, root in documents.items()}
-    write_files(files | {CONFIG_FILE: config_bytes(options)}, folder)
 
 
 def _tried(
