@@ -93,6 +93,10 @@ def parse_toml(text: str, origin: object) -> dict[str, Any]:
     raise InputError(f"{origin}: not valid TOML: {cause}.")
 
 
+def read_toml(path: Path) -> dict[str, Any]:
+    return parse_toml(read_text(path), path)
+
+
 def _stray(text: str) -> str | None:
     return next((cause for start, cause in STRAY_TEXT.items() if re.match(start, text)), None)
 

@@ -6,14 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from tpet.errors import InputError
-from tpet.files import parse_toml, read_text
+from tpet.files import read_toml
 from tpet.resources import DATASETS
 
 
 @cache
 def catalogue() -> dict[str, Any]:
-    path = DATASETS / "catalogue.toml"
-    return parse_toml(read_text(path), path)
+    return read_toml(DATASETS / "catalogue.toml")
 
 
 def in_data_dir(name: str) -> Path | None:

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from tpet.files import parse_toml, read_text, validate
+from tpet.files import read_toml, validate
 from tpet.resources import DATASETS
 from tpet.scenario.cityflow.demand import MAX_ROAD_VISITS, MAX_TRIPS
 from tpet.scenario.settings import MAX_DURATION, GenerateSettings
@@ -61,7 +61,7 @@ class GridSpec(BaseModel):
 @cache
 def generated_specs() -> dict[str, GridSpec]:
     path = DATASETS / "generated.toml"
-    return validate(dict[str, GridSpec], parse_toml(read_text(path), path), path)
+    return validate(dict[str, GridSpec], read_toml(path), path)
 
 
 def _beyond(node: Node, way: int, steps: int = 1) -> Node:

@@ -7,7 +7,7 @@ from pkgutil import resolve_name
 
 from tpet.backends import BACKENDS, Backend
 from tpet.errors import InputError, nearest
-from tpet.files import parse_toml, read_bytes, read_text, validate, without_collecting
+from tpet.files import read_bytes, read_toml, validate, without_collecting
 from tpet.folders import files_in
 from tpet.patience import telling_progress
 from tpet.scenario.base import Scenario
@@ -51,7 +51,7 @@ def open_scenario(
 
 
 def read_spec(path: Path) -> GridSpec:
-    if not (keys := parse_toml(read_text(path), path)):
+    if not (keys := read_toml(path)):
         raise InputError(f"{path}: the spec is empty.")
     return validate(GridSpec, keys, path)
 

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from tpet.errors import InputError, nearest
-from tpet.files import parse_toml, read_text
+from tpet.files import read_toml
 from tpet.resources import DATASETS
 
 
@@ -17,8 +17,7 @@ class Weather(NamedTuple):
 def weather_named(name: str | None) -> Weather:
     if name is None:
         return Weather()
-    path = DATASETS / "weather.toml"
-    presets = parse_toml(read_text(path), path)
+    presets = read_toml(DATASETS / "weather.toml")
     if name not in presets:
         raise InputError(f"Unknown weather {name!r}. {nearest(name, presets)}")
     return Weather(**presets[name])

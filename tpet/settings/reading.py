@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ConfigDict, create_model
 
 from tpet.errors import InputError, nearest
-from tpet.files import parse_toml, read_text, validate
+from tpet.files import read_toml, validate
 from tpet.settings import (
     CommandSettings,
     PolicyArgument,
@@ -38,7 +38,7 @@ def read_settings(
     """Keywords win over the file that `config` names. It may also hold the keys `passed_over`."""
     given = _checked(kind, keywords, "settings", Path())
     if path := given.get("config"):
-        keys = parse_toml(read_text(path), path)
+        keys = read_toml(path)
         if "config" in keys:
             raise InputError(f"{path}: one settings file cannot name another.")
         if others := sorted(keys.keys() & set(passed_over) - declared(kind).keys()):

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from tpet.episode.metrics import spread_of
 from tpet.experiments.grid import Measurement
-from tpet.files import parse_toml, read_text
+from tpet.files import read_toml
 from tpet.report.tables import Table, with_spread
 from tpet.resources import DATASETS
 from tpet.scenario.base import Scenario
@@ -53,8 +53,7 @@ def measured_row(scenario: str, controller: str, runs: Sequence[Measurement]) ->
 
 @cache
 def _published() -> dict[str, Any]:
-    path = DATASETS / "resco.toml"
-    return parse_toml(read_text(path), path)
+    return read_toml(DATASETS / "resco.toml")
 
 
 def published_rows(scenarios: Mapping[str, Scenario]) -> Iterator[RescoRow]:

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from tpet.episode.metrics import Metrics, spread_of
 from tpet.experiments.grid import Measurement
 from tpet.experiments.settings import PaperRow, ReproduceSettings
-from tpet.files import parse_toml, read_text
+from tpet.files import read_toml
 from tpet.report.tables import FIGURES
 from tpet.resources import DATASETS
 from tpet.search.plan import BUILT_IN
@@ -72,8 +72,7 @@ def measured_result(
 
 @cache
 def published() -> dict[str, Any]:
-    path = DATASETS / "published.toml"
-    return parse_toml(read_text(path), path)
+    return read_toml(DATASETS / "published.toml")
 
 
 def published_results(label: str, fingerprint: str) -> list[Result]:
