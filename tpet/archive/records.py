@@ -1,4 +1,4 @@
-"""What an archive holds. Stored runs must stay readable: a change here needs a new format."""
+"""What an archive holds. A new field needs a default, and any other change a new format."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field

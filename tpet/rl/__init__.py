@@ -1,1 +1,1 @@
-"""D3QN-LLM and its baselines. Only the modules that learn import PyTorch."""
+"""Learned controllers and their environments. Only the modules that learn import PyTorch."""

@@ -80,7 +80,7 @@ def load_agent(folder: Path, plan: TrainingPlan) -> Controller:
     name = f"{folder.resolve().name}: {plan.label}"
     method, shape, weights = plan.learning.traits, checkpoint.shape, checkpoint.groups["agent"]
     made_under = EpisodeSettings(rules=plan.rules, backend=plan.backend)
-    if method.reward:
+    if not method.has_design:
         reviewer = review_by_rule if method.is_reviewed else None
         agent = Agent.from_arrays(name, shape, weights)
         return replace(agent, made_under=made_under, reviewer=reviewer)

@@ -12,9 +12,15 @@ from tpet.rl.signals import SignalMap
 def shapes_for(method: Method, signals: SignalMap) -> dict[str, AgentShape]:
     """Return what the method's weights depend on, by the place where they would run."""
     layout, counts = signals.layout, signals.phase_counts.tolist()
-    if method.reward:
+    if not method.has_design:
         return {f"signal {view.name!r}": view.shape for view in junctions_of(layout)}
-    timing = AgentShape(0, (), layout.interval, layout.detector_range, count_range=0.0)
+    timing = AgentShape(
+        phases=0,
+        lanes=(),
+        interval=layout.interval,
+        detector_range=layout.detector_range,
+        count_range=0.0,
+    )
     if method.fits == "alike":
         return {
             f"signal {name!r}": timing._replace(phases=phases, lanes=lanes)

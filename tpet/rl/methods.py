@@ -51,6 +51,10 @@ class Method:
     has_alpha: bool = False  # which a model, or the rule that stands in, may steer
     is_reviewed: bool = False  # a model, or the rule that stands in, may overrule each action
 
+    @property
+    def has_design(self) -> bool:
+        return self.reward is None
+
     def advised_by(self, model: str | None) -> str:
         """Name who advised it, so that no table passes a rule off as a model."""
         return f"{self.title} ({model or STAND_IN})"

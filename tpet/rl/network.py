@@ -31,20 +31,20 @@ class EachSecond:
 Reward = Observe | EachSecond
 
 
-def _queue(stopped: Array, signals: SignalMap) -> Any:
-    return -signals.entering(stopped).sum(axis=-1)
+def _minus_entering(values: Array, signals: SignalMap) -> Any:
+    return -signals.entering(values).sum(axis=-1)
 
 
-def _pressure(stopped: Array, signals: SignalMap) -> Any:
-    return -np.abs(_queue(stopped, signals) + signals.leaving(stopped).sum(axis=-1))
+def _minus_pressure(stopped: Array, signals: SignalMap) -> Any:
+    return -np.abs(_minus_entering(stopped, signals) + signals.leaving(stopped).sum(axis=-1))
 
 
 REWARDS: dict[str, Reward] = {
-    "queue": lambda observation, signals: _queue(observation.lanes.queue, signals),
-    "pressure": lambda observation, signals: _pressure(observation.lanes.queue, signals),
-    "waiting": lambda observation, signals: _queue(observation.lanes.total_wait, signals),
-    "mean-queue": EachSecond(_queue),
-    "mean-pressure": EachSecond(_pressure),
+    "queue": lambda observation, signals: _minus_entering(observation.lanes.queue, signals),
+    "pressure": lambda observation, signals: _minus_pressure(observation.lanes.queue, signals),
+    "waiting": lambda observation, signals: _minus_entering(observation.lanes.total_wait, signals),
+    "mean-queue": EachSecond(_minus_entering),
+    "mean-pressure": EachSecond(_minus_pressure),
 }
 
 

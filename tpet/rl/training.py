@@ -50,7 +50,7 @@ class Trainee(Protocol):
 
 
 def open_learner(evaluator: Evaluator, learning: Learning, recipe: Recipe) -> Trainee:
-    if learning.traits.reward is None:
+    if learning.traits.has_design:
         from tpet.rl.q_learning import QLearner
 
         return QLearner(evaluator, learning, recipe)
@@ -71,7 +71,7 @@ def check_learnable(evaluator: Evaluator, learning: Learning, scenario: int = 0)
             f"An episode has {steps} decision(s), and learning needs {FEWEST_STEPS}. "
             "Raise --duration, or lower --interval."
         )
-    if method.reward is None:
+    if method.has_design:
         from tpet.rl.q_learning import design_of, new_network
 
         new_network(design_of(method), signals)  # which may have reasons of its own

@@ -34,10 +34,10 @@ class Population:
     """What one generation hands to the next."""
 
     reference: Policy  # the best classic rule, against which fitness is measured
-    survivors: list[Candidate]
-    known: dict[str, Known]
     next_id: int
-    history: list[Candidate] = field(default_factory=list)
+    history: list[Candidate]
+    survivors: list[Candidate] = field(default_factory=list)
+    known: dict[str, Known] = field(default_factory=dict)
     noise: float | None = None
 
     def remember(self, candidate: Candidate) -> None:

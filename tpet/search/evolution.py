@@ -74,12 +74,14 @@ def _restore(context: Context) -> tuple[Population, list[Description]]:
     withheld = PHASE_FACTS.keys() - vocabulary(not plan.settings.ssa)["phase"].keys()
     context.scales = {name: scale for name, scale in scales.items() if name not in withheld}
     candidates = store.candidates()
-    population = Population(reference, [], {}, len(candidates), history=candidates)
+    population = Population(reference, next_id=len(candidates), history=candidates)
     for candidate in candidates:
         population.remember(candidate)
     if not candidates:
-        texts = enumerate(plan.descriptions)
-        return population, [Description(number, 1, "seed", text) for number, text in texts]
+        return population, [
+            Description(number, generation=1, operator="seed", text=text)
+            for number, text in enumerate(plan.descriptions)
+        ]
     last, descriptions = store.generations()[-1], {each.id: each for each in store.descriptions()}
     population.survivors, population.noise = [candidates[n] for n in last.survivors], last.noise
     # Format 1 kept only their latest fitness, so there they stand as they were first scored.

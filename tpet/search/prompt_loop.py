@@ -50,5 +50,5 @@ def evolve_descriptions(
         # A reply with code in it would make every later request ambiguous.
         if text and "def score(" not in text and text not in (each.text for each in (*order, *new)):
             numbers = tuple(each.id for each in parents[kind])
-            new.append(Description(first_id + len(new), number, kind, text, numbers))
+            new.append(Description(first_id + len(new), number, kind, text=text, parents=numbers))
     return [*new, *order][: max(len(descriptions), len(new) + 1)]

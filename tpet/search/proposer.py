@@ -21,14 +21,21 @@ class Request:
 
     kind: str
     prompt: str
-    seed: str  # the same whenever the same run makes this request
+    seed: str
+    """The same whenever the same run makes this request."""
     parents: tuple[Candidate, ...] = ()
+    """The better one first."""
     descriptions: tuple[str, ...] = ()
-    scales: Mapping[str, FactScale] = field(default_factory=dict)  # of the facts that it may read
-    model: str = ""  # the one of the run's models that it goes to
+    """The task descriptions that it is about, or was written under."""
+    scales: Mapping[str, FactScale] = field(default_factory=dict)
+    """How large each fact that a phase has runs on this traffic."""
+    model: str = ""
+    """The one of the run's models that it goes to."""
 
 
 class Proposer(Protocol):
+    """Whatever writes a search's candidates, in place of a language model."""
+
     @property
     def name(self) -> str:
         """What tables and the archive call it."""
