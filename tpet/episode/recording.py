@@ -73,7 +73,8 @@ class TripsRecorder(MovementStudy):
 def _trip_rows(simulator: Simulator, traces: Traces) -> list[TripRow]:
     trips, names = simulator.trips(), simulator.trip_names()
     seconds = trip_seconds(trips, simulator.time)
-    steps = ([None if t == NEVER else t for t in each.tolist()] for each in trips[1:3])
+    moments = trips.entered, trips.finished
+    steps = ([None if t == NEVER else t for t in each.tolist()] for each in moments)
     delays, routes = (seconds - trips.free_flow).round(3).tolist(), map(" ".join, traces.routes)
     rows = zip(names, trips.due.tolist(), *steps, seconds.tolist(), delays, traces.types, routes)
     return list(map(TripRow._make, rows))

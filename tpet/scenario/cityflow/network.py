@@ -150,7 +150,8 @@ class _Builder:
         shapes = [lane for link in entry["roadLinks"] for lane in link["laneLinks"]]
         if len(shapes) > MAX_JUNCTION_LINKS:
             raise self._error(place, f"it has over the limit of {MAX_JUNCTION_LINKS:,} lane links")
-        if sum(len(s.get("points", ())) or 11 for s in shapes) > MAX_JUNCTION_POINTS:
+        points = sum(len(each.get("points", ())) or geometry.CURVE_LEGS + 1 for each in shapes)
+        if points > MAX_JUNCTION_POINTS:
             raise self._error(
                 place, f"its lane links have over the limit of {MAX_JUNCTION_POINTS:,} points"
             )

@@ -140,11 +140,8 @@ class CityFlowScenario:
             for number, link in enumerate(junction.road_links):
                 ways[link.start, link.end].append(number)
             for (start, end), links in ways.items():
-                before, after, link = (
-                    network.roads[start],
-                    network.roads[end],
-                    junction.road_links[links[0]],
-                )
+                before, after = network.roads[start], network.roads[end]
+                link = junction.road_links[links[0]]
                 lanes = {network.lane_links[n].start for n in link.lane_links}
                 movement = SignalMovement(
                     junction.id,
