@@ -200,6 +200,18 @@ def test_a_file_that_is_cut_at_a_line_end_is_refused_or_suspect(imported, tmp_pa
         assert "may be cut off" in imported(cut_before(start)).warnings[0]
 
 
+def test_a_workbook_that_shows_only_a_chart_is_refused(imported, tmp_path):
+    from openpyxl import Workbook
+    from openpyxl.chart import BarChart
+
+    book = Workbook()
+    book.create_chartsheet().add_chart(BarChart())
+    book.active.sheet_state = "hidden"
+    book.save(tmp_path / "chart.xlsx")
+    with pytest.raises(tpet.InputError, match="every sheet of cells in it is hidden"):
+        imported(tmp_path / "chart.xlsx")
+
+
 def test_a_second_scenario_in_one_file_is_refused(imported, tmp_path):
     from openpyxl import Workbook
 

@@ -120,6 +120,8 @@ def _workbook(path: Path, content: bytes) -> list[Spreadsheet]:
             values, typed = cells(data_only=True), cells(data_only=False)
     except Exception as error:  # noqa: BLE001  (it passes on the errors of zipfile and its parser)
         raise InputError(f"{path}: not a readable .xlsx workbook: {error}") from None
+    if not values:
+        raise InputError(f"{path}: every sheet of cells in it is hidden. Show the one to import.")
     return [
         Spreadsheet(
             origin=f"{path}, sheet {title!r}",
