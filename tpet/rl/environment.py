@@ -16,7 +16,7 @@ from tpet.rl.network import NetworkEnv
 from tpet.rl.records import Direction, TrafficSummary
 from tpet.rl.reward import Costs, costs_of, reward_of
 from tpet.rl.signals import Array, SignalMap
-from tpet.scenario.cityflow.demand import MAX_TRIPS
+from tpet.scenario.settings import MAX_TRIPS
 
 State = NDArray[np.float32]
 EVEN_WEIGHTS = weighed_by(0.5)

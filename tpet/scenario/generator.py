@@ -9,8 +9,8 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from tpet.files import read_toml, validate
 from tpet.resources import DATASETS
-from tpet.scenario.cityflow.demand import MAX_ROAD_VISITS, MAX_TRIPS
-from tpet.scenario.settings import MAX_DURATION, GenerateSettings
+from tpet.scenario.cityflow.demand import MAX_ROAD_VISITS
+from tpet.scenario.settings import MAX_DURATION, MAX_TRIPS, GenerateSettings
 
 Node = tuple[int, int]
 Side = Literal["west", "south", "east", "north"]

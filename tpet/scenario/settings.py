@@ -23,6 +23,7 @@ DEFAULT_MIN_GREEN = 5
 DEFAULT_MAX_RED = 180
 DEFAULT_DURATION = 3600
 MAX_DURATION = 7 * 86_400
+MAX_TRIPS = 5_000_000
 INTERVALS = {"responsive": 5, "paper": 30}
 
 Seconds = Annotated[int, Interval(ge=1, le=86_400)]

@@ -16,8 +16,8 @@ from tpet.scenario.cityflow.network import Network
 from tpet.scenario.cityflow.routing import Route, Router
 from tpet.scenario.cityflow.schema import FlowEntry, VehicleEntry
 from tpet.scenario.sampling import draw_departures, draw_volume
+from tpet.scenario.settings import MAX_TRIPS
 
-MAX_TRIPS = 5_000_000
 MAX_ROAD_VISITS = 100_000_000  # the roads of every trip's route, added up
 
 TRIP = np.dtype([(name, np.int32) for name in ("depart", "entry", "serial", "route", "kind")])

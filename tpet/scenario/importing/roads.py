@@ -10,7 +10,7 @@ from xml.etree.ElementTree import Element, SubElement
 
 from tpet.errors import InputError
 from tpet.scenario.geometry import Vector
-from tpet.scenario.sumo.documents import read_xml
+from tpet.scenario.sumo.documents import read_xml, shape_of
 from tpet.scenario.sumo.tools import run_tool, write_files
 
 # Degrees anticlockwise: of each direction of travel from the east, and of each turn from ahead.
@@ -124,8 +124,7 @@ def _takes(lane: Element | Mapping[str, str], kind: str = "passenger") -> bool:
 
 
 def _road(edge: Element, lane: Element) -> MapRoad:
-    points = (point.split(",") for point in lane.attrib["shape"].split())
-    shape = [(float(x), float(y)) for x, y, *_ in points]
+    shape = shape_of(lane)
     return MapRoad(
         start=edge.attrib["from"],
         end=edge.attrib["to"],

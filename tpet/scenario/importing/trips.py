@@ -13,8 +13,8 @@ from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 from tpet.errors import InputError
-from tpet.scenario.cityflow.demand import MAX_TRIPS
 from tpet.scenario.importing.roads import NamedMovement, RoadMap, add
+from tpet.scenario.settings import MAX_TRIPS
 
 HOUR = 3600
 MOST_A_LANE = 2000  # vehicles an hour: a little over the usual saturation flow of 1,900

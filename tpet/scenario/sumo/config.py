@@ -65,6 +65,10 @@ def known_options() -> dict[str, Option]:
     }
 
 
+def is_on(options: Mapping[str, str], name: str) -> bool:
+    return options.get(name, "").lower() in TRUE
+
+
 def read_config(path: Path) -> SumoConfig:
     config = SumoConfig({}, {}, [])
     for option, written in _settings(path).items():
@@ -83,7 +87,7 @@ def read_config(path: Path) -> SumoConfig:
             config.options[option.name] = value
     if "net-file" not in config.inputs:
         raise InputError(f"{path}: it names no net-file.")
-    if config.options.get("mesosim", "").lower() in TRUE:
+    if is_on(config.options, "mesosim"):
         raise InputError(f"{path}: mesosim: signal control needs vehicles on lanes. Turn it off.")
     return config
 

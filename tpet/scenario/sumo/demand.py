@@ -10,12 +10,9 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from tpet.errors import InputError
-from tpet.scenario.cityflow.demand import MAX_TRIPS
 from tpet.scenario.sampling import draw_departures, draw_volume
-from tpet.scenario.sumo.departures import (
-    Departures,
-    Period,
-)
+from tpet.scenario.settings import MAX_TRIPS
+from tpet.scenario.sumo.departures import Departures, Period
 from tpet.scenario.sumo.documents import FILE_READERS
 from tpet.scenario.sumo.entries import DemandFile, Entry, EntryReader
 from tpet.scenario.sumo.state import STATE_FILE, SavedState
@@ -92,16 +89,15 @@ class SumoDemand:
     def _trips(self) -> list[Departures]:
         return [e.timing for e in self._entries() if e.is_vehicle and any(e.scales)] + self._saved
 
-    def has_vehicles(self, duration: float = math.inf) -> bool:
+    def has_vehicles(self, duration: int) -> bool:
         sources = self._trips() + self._other_sources()
         return any(timing.between(self._begin, self._begin + duration) for timing in sources)
 
     def last_departure(self) -> float:
         """Return it in seconds from the begin time."""
         timings = self._trips() or self._other_sources()
-        return (
-            max([self._begin, *(timing.last for timing in timings if timing.number)]) - self._begin
-        )
+        last = max([self._begin, *(timing.last for timing in timings if timing.number)])
+        return last - self._begin
 
     def describe(self, duration: int) -> str:
         span = self._begin, self._begin + duration

@@ -11,6 +11,7 @@ from xml.etree.ElementTree import Element
 
 from tpet.errors import InputError, require_extra
 from tpet.files import MAX_FILE_BYTES, read_bytes
+from tpet.scenario.geometry import Line
 
 NOWHERE = "NUL"  # SUMO's name, on every system, for output that is thrown away
 GZIP_MARK = b"\x1f\x8b"
@@ -35,6 +36,11 @@ def seconds(text: str) -> float:
     if len(parts) not in (1, 3, 4) or not math.isfinite(value):
         raise InputError(f"{text!r} is not a time in seconds or h:m:s.")
     return value
+
+
+def shape_of(lane: Element) -> Line:
+    points = (point.split(",") for point in lane.attrib["shape"].split())
+    return [(float(x), float(y)) for x, y, *_ in points]
 
 
 def read_unzipped(path: Path) -> bytes:

@@ -9,7 +9,7 @@ from tpet.errors import InputError
 from tpet.scenario.layouts import assemble_layout, is_controlled
 from tpet.scenario.plans.signals import about_signal
 from tpet.scenario.settings import Mode, Rules
-from tpet.scenario.sumo.config import TRUE
+from tpet.scenario.sumo.config import is_on
 from tpet.scenario.sumo.documents import seconds, xml_bytes
 from tpet.scenario.sumo.programs import AnyProgram
 
@@ -47,7 +47,7 @@ def sumo_layout(scenario: "SumoScenario", rules: Rules, mode: Mode) -> Layout:
 def _driving(scenario: "SumoScenario") -> Thresholds:
     """Unless it is ballistic, SUMO slows a vehicle before it moves it, and so stops it sooner."""
     options = scenario.adjusted_options
-    is_ballistic = options.get("step-method.ballistic", "").lower() in TRUE
+    is_ballistic = is_on(options, "step-method.ballistic")
     return Thresholds(
         saturation_headway=Thresholds().saturation_headway * scenario.weather.gaps,
         braking_lead=0.0 if is_ballistic else seconds(options.get("step-length", "1")) / 2,

@@ -42,12 +42,9 @@ def _ends(detector: Element, lengths: list[float]) -> tuple[float, float]:
         return min(max(0.0, given + lane_length if given < 0 else given), lane_length)
 
     given, length = detector.attrib, float(detector.get("length", 0))
-    start = position("pos", lengths[0]) if "pos" in given else None
+    start = position("pos", lengths[0]) if "pos" in given else 0.0
     if detector.tag in AREA_TAGS and (len(lengths) > 1 or "endPos" in given):
-        end = sum(lengths[:-1]) + (
-            position("endPos", lengths[-1]) if "endPos" in given else lengths[-1]
-        )
-        return (end - length if length else 0.0) if start is None else start, end
-    return start or 0.0, (
-        start or 0.0
-    ) + length if length or detector.tag in POINT_TAGS else lengths[0]
+        on_last = position("endPos", lengths[-1]) if "endPos" in given else lengths[-1]
+        end = sum(lengths[:-1]) + on_last
+        return (end - length if length and "pos" not in given else start), end
+    return start, (start + length if length or detector.tag in POINT_TAGS else lengths[0])

@@ -12,7 +12,7 @@ from tpet.scenario.plans.plan import LONGEST_USUAL_CHANGE, going, why_never_serv
 from tpet.scenario.plans.ring_signals import controlled_rings
 from tpet.scenario.plans.rings import NemaPhase, RingPlan, pair_name
 from tpet.scenario.settings import Rules
-from tpet.scenario.sumo.config import TRUE
+from tpet.scenario.sumo.config import is_on
 from tpet.scenario.sumo.documents import seconds
 from tpet.scenario.sumo.network import SumoNetwork
 
@@ -67,14 +67,10 @@ class NemaProgram:
         duration = time("duration", 0.0)
         shortest = time("minDur", duration)
         longest = time("maxDur", math.inf if "minDur" in row.attrib else duration)
-        is_coordinated = self._parameters.get("coordinate-mode", "").lower() in TRUE
+        is_coordinated = is_on(self._parameters, "coordinate-mode") and number in self.main_phases
         # As in SUMO, a coordinated phase ends by the cycle's clock and not by its recall.
         has_max_recall = number in self._listed("maxRecall")
-        if (
-            has_max_recall
-            and longest < math.inf
-            and not (is_coordinated and number in self.main_phases)
-        ):
+        if has_max_recall and longest < math.inf and not is_coordinated:
             shortest = max(shortest, math.floor(longest))
         return NemaPhase(
             lights=row.attrib["state"],

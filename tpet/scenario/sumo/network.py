@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from itertools import pairwise, permutations
+from itertools import permutations
 from statistics import fmean
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
@@ -10,6 +10,7 @@ from xml.etree.ElementTree import Element
 from tpet.control.layout import Lane, Link, gives_way, has_priority
 from tpet.scenario.geometry import Line, Vector
 from tpet.scenario.streets import SignalMovement, Streets, direction_of
+from tpet.scenario.sumo.documents import shape_of
 from tpet.scenario.sumo.requests import JunctionRequest, read_requests
 
 TURNS = {"s": "straight", "r": "right", "R": "right", "T": "right"}  # the others cross to the left
@@ -56,8 +57,7 @@ class SumoNetwork:
             given = lane.attrib
             self._roads[name][str(index)] = len(self.lanes)
             self.lanes.append(Lane(given["id"], float(given["length"]), float(given["speed"])))
-            points = (point.split(",") for point in given["shape"].split())
-            self.shapes.append([(float(x), float(y)) for x, y, *_ in points])
+            self.shapes.append(shape_of(lane))
 
     def _connect(self, given: dict[str, str], request: JunctionRequest | None) -> None:
         roads = given["from"], given["to"]
@@ -120,7 +120,7 @@ class SumoNetwork:
         # A letter that also governs vehicles needs their yellow.
         turns = {each.turn for each in connections}
         turn = next(t for t in ("straight", "left", "right", "crossing") if t in turns)
-        (x, y), (end_x, end_y) = list(pairwise(self.shapes[lanes[0]]))[-1]
+        (x, y), (end_x, end_y) = self.shapes[lanes[0]][-2:]
         east_west = abs(end_x - x) >= abs(end_y - y)
         inside = sorted({self._numbers[c.via] for c in connections if c.via in self._numbers})
         return Link(tuple(lanes), tuple(sorted(exits)), turn, east_west, share, tuple(inside))
@@ -131,9 +131,8 @@ class SumoNetwork:
         for signal in signals:
             for letter, connections in sorted(self._governed[signal].items()):
                 for each in connections:
-                    if (
-                        each.turn == "crossing" or self._ends[each.roads[0]]
-                    ):  # not inside a junction
+                    is_inside_junction = not self._ends[each.roads[0]]
+                    if each.turn == "crossing" or not is_inside_junction:
                         ways[signal, *each.roads].append((letter, each))
         first_lanes = {road: min(lanes.values()) for road, lanes in self._roads.items() if lanes}
         movements = [

@@ -8,7 +8,7 @@ from tpet.errors import InputError, require_extra
 from tpet.scenario.settings import MAX_DURATION, Conditions
 from tpet.scenario.sumo.adjusting import scale_stated_speeds
 from tpet.scenario.sumo.bundle import NET_FILE, Bundle
-from tpet.scenario.sumo.config import DEFAULT_SEED, TRUE, fit_step_length, read_config
+from tpet.scenario.sumo.config import DEFAULT_SEED, fit_step_length, is_on, read_config
 from tpet.scenario.sumo.demand import SumoDemand
 from tpet.scenario.sumo.departures import Period
 from tpet.scenario.sumo.documents import seconds
@@ -55,7 +55,7 @@ def _scenario(
     demand = SumoDemand(with_demand, options, period, state)  # which refuses too much for SUMO
     warnings = bundle.check(adjusted, options, period.begin)[:SHOWN_WARNINGS]
     network = SumoNetwork(documents[NET_FILE])
-    all_off = bundle.options.get("tls.all-off", "").lower() in TRUE
+    all_off = is_on(bundle.options, "tls.all-off")
     if not (programs := read_programs(documents.values(), network, all_off=all_off)):
         raise InputError(f"{NET_FILE} has no traffic light with a program.")
     duration = conditions.duration or _duration(demand, period)

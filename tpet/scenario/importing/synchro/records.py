@@ -74,9 +74,9 @@ class UtdfFile:
         timed, phased = map(self.nodes_in, TIMING)
         self.may_be_cut_off = lacks_rows or not timed or timed[-1] > phased[-1]
         self.settings = self.records("network", 0)
-        self.is_metric = bool(self.settings.whole("metric"))
-        self.metres = 1.0 if self.is_metric else FOOT
-        self.speed_unit = KILOMETRE_AN_HOUR if self.is_metric else MILE_AN_HOUR
+        is_metric = self.settings.whole("metric")
+        self.metres = 1.0 if is_metric else FOOT
+        self.speed_unit = KILOMETRE_AN_HOUR if is_metric else MILE_AN_HOUR
 
     def nodes_in(self, section: str) -> list[int]:
         return sorted(self._sections[section])
