@@ -29,7 +29,7 @@ from tpet.scenario.retiming import Retiming, SignalTiming
 from tpet.sim.jit import as_array, compiled, inlined
 
 HOLD, CALLED, NEXT, LEAVE, UNWANTED = 1e9, 1e3, 1.0, 0.0, -1.0
-LIKELY = 0.4  # with loops, a vehicle that is less likely than this neither calls nor extends
+CALLING_SHARE = 0.4  # with loops, a vehicle that is less likely neither calls nor extends
 
 
 @dataclass(slots=True)
@@ -85,10 +85,8 @@ def _ring_limits(signal: Signal, timing: SignalTiming) -> dict[int, tuple[bool, 
     kept, least, most = zip(*timing.greens)
     cycle, found = Cycle(signal, kept), {}
     for span in cycle.spans:
-        phase, extra = (
-            signal.ring_phases[span.timer],
-            span.seconds(least) - span.seconds(cycle.least),
-        )
+        phase = signal.ring_phases[span.timer]
+        extra = span.seconds(least) - span.seconds(cycle.least)
         found[span.timer] = True, phase.min_green + extra, span.seconds(most)
     return found
 
@@ -116,7 +114,8 @@ def _extension(
             distance, speed = readings[place].distance + source.offset, readings[place].speed
             if distance > senses.detector_range or lane.stalled > 0:
                 break
-            if readings[place].share < LIKELY or not would_stop(senses.thresholds, distance, speed):
+            is_faint = readings[place].share < CALLING_SHARE
+            if is_faint or not would_stop(senses.thresholds, distance, speed):
                 continue
             if by_delay:
                 if distance <= phase.reach and speed < lane.speed - phase.threshold:
@@ -129,7 +128,7 @@ def _extension(
 @inlined
 def _is_anyone_within(readings: Sequence[Reading], lane: LaneState, reach: float) -> bool:
     for place in range(lane.first_reading, lane.end_reading):
-        if readings[place].share >= LIKELY:
+        if readings[place].share >= CALLING_SHARE:
             return readings[place].distance <= reach
     return False
 

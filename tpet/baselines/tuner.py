@@ -60,11 +60,11 @@ class Tuner:
         """Return what plays under this controller's name. Most are ready as they are."""
         if isinstance(controller, Untuned):
             controller = tuned_controller(controller.name, self._timing(scenario, controller.name))
-        place = self.evaluator.scenarios[scenario]
-        if isinstance(place, SumoScenario) and isinstance(controller, OwnProgram):
+        loaded = self.evaluator.scenarios[scenario]
+        if isinstance(loaded, SumoScenario) and isinstance(controller, OwnProgram):
             layout = self.evaluator.control(scenario, controller.mode).layout
-            for warning in place.detector_warnings(layout):
-                _log.warning("%s: under %s, SUMO warns: %s", place.name, controller.name, warning)
+            for warning in loaded.detector_warnings(layout):
+                _log.warning("%s: under %s, SUMO warns: %s", loaded.name, controller.name, warning)
         return controller
 
     def _timing(self, scenario: int, name: str) -> Retiming:
@@ -73,16 +73,16 @@ class Tuner:
             budget = evaluator.traits(scenario).baseline_episodes
         if not budget:
             raise InputError(f"{name} has to be tuned, so --baseline-episodes cannot be 0.")
-        traffic, layout = evaluator.scenarios[scenario], evaluator.control(scenario).layout
+        loaded, layout = evaluator.scenarios[scenario], evaluator.control(scenario).layout
         place = cache.place_of(
             (tpet.__version__, METHOD, name, budget, sorted(self.objective.items())),
-            (traffic.fingerprint, changed(traffic.conditions), evaluator.backends[scenario]),
-            getattr(traffic, "seed", None),  # a SUMO configuration may set its own
+            (loaded.fingerprint, changed(loaded.conditions), evaluator.backends[scenario]),
+            getattr(loaded, "seed", None),  # a SUMO configuration may set its own
             (changed(evaluator.rules), [signal.greens for signal in layout.signals]),
             *layout.loops,
         )
         if not (found := cache.recall(place)):
-            news = [f"tuning {name} on {traffic.name}"]
+            news = [f"tuning {name} on {loaded.name}"]
             with telling_progress(
                 lambda: "" if self.say else f"{news[-1][0].upper()}{news[-1][1:]}."
             ):

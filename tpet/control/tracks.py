@@ -157,17 +157,21 @@ def new_estimate(layout: Layout) -> Estimator:
         reach = max(reach, layout.loops[loops[lane][-1]].far + layout.thresholds.spacing)
         rows = [Likely() for _ in range(int(reach / ROW_METRES) + 24)]
         first_car, last_car = append_span(estimate.cars, rows)
+        first_link, end_link = append_span(estimate.links, links[lane])
+        first_feed, end_feed = append_span(estimate.feeds, feeds)
         road, _, index = own.id.rpartition("_")  # as both SUMO and CityFlow name their lanes
         track = Track(
-            signals[lane],
-            lane,
-            own.speed,
-            reach,
-            lane in crossings,
-            *append_span(estimate.links, links[lane]),
-            loops[lane][0],
-            loops[lane][-1] + 1,
-            *append_span(estimate.feeds, feeds),
+            signal=signals[lane],
+            lane=lane,
+            speed=own.speed,
+            reach=reach,
+            is_crossing=lane in crossings,
+            first_link=first_link,
+            end_link=end_link,
+            first_loop=loops[lane][0],
+            end_loop=loops[lane][-1] + 1,
+            first_feed=first_feed,
+            end_feed=end_feed,
             first_car=first_car,
             end_car=first_car,
             last_car=last_car,
