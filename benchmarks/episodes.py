@@ -5,6 +5,7 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import tpet
@@ -83,7 +84,10 @@ def against_cityflow() -> Table:
 
 
 class ReplayTimer(Observer):
-    """Times replays at even intervals through an episode, each with the scores reversed."""
+    """Times replays at even intervals through an episode, each with the scores reversed.
+
+    Each is timed once in an episode: repeated at once, it would find the processor trained on it.
+    """
 
     def __init__(self) -> None:
         self.times: list[float] = []
@@ -94,17 +98,22 @@ class ReplayTimer(Observer):
                 fork.simulator.lost_time()
 
         if episode.simulator.time % FORK_EVERY == 0:
-            self.times.append(min(seconds(replay) for _ in range(REPEATS)))
+            self.times.append(seconds(replay))
 
 
 def _replay_row(name: str, protocol: str) -> list[str]:
     scenario, controller = tpet.load_scenario(name), controller_named(POLICIES[protocol])
     evaluator = Evaluator([scenario], Rules(protocol=protocol), "builtin")
     run_engine = engine_alone(evaluator, play_and_record(evaluator, controller, Traffic()).changes)
-    play(evaluator, controller, Traffic(), observers=[timer := ReplayTimer()])
-    length, replay = horizon(evaluator.control(0).layout.interval), sum(timer.times)
-    replay /= len(timer.times)
-    engine = min(run_engine() for _ in range(REPEATS)) * length / scenario.duration
+    timers, length = (
+        [ReplayTimer() for _ in range(REPEATS)],
+        horizon(evaluator.rules.decision_interval),
+    )
+    engine = math.inf
+    for timer in timers:
+        engine = min(engine, run_engine() * length / scenario.duration)
+        play(evaluator, controller, Traffic(), observers=[timer])
+    replay = fmean(map(min, zip(*(timer.times for timer in timers))))
     return [f"{protocol}, {name}", str(length), f"{1000 * replay:.2f}", f"{replay / engine:.2f}"]
 
 

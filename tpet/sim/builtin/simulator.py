@@ -237,7 +237,7 @@ class BuiltinSimulator:
             entered=outcomes["entered"],
             finished=outcomes["finished"],
             free_flow=outcomes["free_flow"],
-            visits=world.visits.take(np.flatnonzero(world.visits["arrived"])),
+            visits=world.visits.take(np.flatnonzero(world.visits["arrived"] != 0)),
             longest_stop=max(longest_wait, int(world.tally["longest_stop"][0])),
             stops=int(world.tally["halts"][0]) + int(world.tally["stopped"][0]),
             incidents={"stranded": stranded, "invalid_routes": self._demand.invalid_trips()},
