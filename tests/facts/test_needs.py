@@ -30,10 +30,12 @@ FACTS += [
 class Reads(Observer):
     def __init__(self, reads):
         self.reads, self.rows = reads, {"phase": [], "junction": [], "lane": []}
+        self.legal = []
         self._tables = CompiledTables(wanted_by({"lane": []}))
 
     def deciding(self, episode, scores):
         control, now = episode.control, episode.simulator.time
+        self.legal.append(control.legal.tolist())
         self.needs = control.senses.needs
         self.rows["phase"] += [control.senses.phase_facts[control.deciding[control.phase_signals]]]
         self.rows["junction"] += [control.senses.junction_facts[control.deciding]]
@@ -47,10 +49,10 @@ class Reads(Observer):
         return [value for rows in self.rows[entity] for value in rows[name].tolist()]
 
 
-@pytest.fixture(scope="module")
-def read(tmp_path_factory):
+@pytest.fixture(scope="module", params=[False, True], ids=["any order", "skipping"])
+def read(tmp_path_factory, request):
     (spec := tmp_path_factory.mktemp("needs") / "grid.toml").write_text(JAMMED)
-    evaluator = Evaluator([tpet.load_scenario(spec)], Rules(), None)
+    evaluator = Evaluator([tpet.load_scenario(spec)], Rules(skip_uncalled=request.param), None)
 
     def played(reads):
         play(evaluator, controller_named("fixed-time"), Traffic(), observers=[seen := Reads(reads)])
@@ -64,6 +66,7 @@ def test_a_fact_that_is_read_alone(read, entity, name):
     played, everything = read
     alone = played({entity: [name]})
     assert everything.needs == Needs()
+    assert alone.legal == everything.legal
     assert alone.values(entity, name) == everything.values(entity, name)
     assert any(alone.values(entity, name)) or name == "giving_way"
 

@@ -177,12 +177,12 @@ def measure_onward(senses: Senses, link: LinkState) -> None:
     link.exit_green = exit_green / exits
 
 
-def needs_crossings(guard: Guard, senses: Senses, lane: LaneState) -> bool:
-    """A lane that has just emptied always does, since it is then passed over."""
-    if lane.signal == NONE or not senses.needs.crossings:
+def is_decided_on(guard: Guard, lane: LaneState) -> bool:
+    """Whether a lane may count toward the facts or the calls of a signal that is deciding."""
+    if lane.signal == NONE:
         return False
-    is_read = guard.signals[lane.signal].deciding & (lane.first_link < lane.end_link)
-    return senses.needs.everywhere | is_read | lane.is_shared | (lane.vehicles == 0)
+    signal, is_switched = guard.signals[lane.signal], lane.first_link < lane.end_link
+    return signal.deciding & (is_switched | signal.in_sequence) | lane.is_shared
 
 
 def measure(guard: Guard, senses: Senses, readings: Sequence[Reading], now: int) -> None:
@@ -191,6 +191,9 @@ def measure(guard: Guard, senses: Senses, readings: Sequence[Reading], now: int)
     for lane in senses.lanes:
         is_empty = lane.was_empty & (lane.first_reading == lane.end_reading)
         if is_empty and not needs.empty_lanes:
+            continue
+        is_read = needs.everywhere | is_decided_on(guard, lane)
+        if not (is_read or needs.links or needs.empty_lanes):
             continue
         time_green = measure_lights(guard, senses, lane, now)
         lane.incoming = 0.0
@@ -201,7 +204,8 @@ def measure(guard: Guard, senses: Senses, readings: Sequence[Reading], now: int)
         measure_ends(senses, readings, lane, time_green)
         is_alone = lane.first_source + 1 == lane.end_source
         lane.was_empty = is_alone & (lane.first_reading == lane.end_reading)
-        if needs_crossings(guard, senses, lane):
+        # A lane that has just emptied is passed over from now on, so it needs its zeros.
+        if needs.crossings and lane.signal != NONE and is_read | lane.was_empty:
             predict_crossings(guard, senses, readings, lane)
     for signal in guard.signals:
         if needs.links and (signal.deciding or needs.everywhere):
