@@ -51,9 +51,10 @@ def dead_end_speed(speed: float, kind: Kind, distance: float) -> float:
 
 
 @inlined
-def can_speed_up(speed: float, kind: Kind, distance: float) -> bool:
+def room_to_speed_up(speed: float, kind: Kind) -> float:
+    """With more than this before a stop, a vehicle can speed up for one more step."""
     faster = speed + kind.acceleration
-    return (speed + faster) / 2 + faster * faster / kind.braking / 2 < distance
+    return (speed + faster) / 2 + faster * faster / kind.braking / 2
 
 
 @inlined
@@ -61,7 +62,7 @@ def stopping_speed(speed: float, kind: Kind, distance: float) -> float:
     steps = 2 * distance / (speed + 1e-8)
     slower = speed - speed / either(steps >= 1, np.trunc(steps), steps)
     slower = either(distance == 0, -100.0, slower)
-    return either(can_speed_up(speed, kind, distance), speed + kind.acceleration, slower)
+    return either(room_to_speed_up(speed, kind) < distance, speed + kind.acceleration, slower)
 
 
 @inlined
@@ -80,7 +81,11 @@ def leader_beyond(world: World, vehicle: Vehicle, kind: Kind, now: int) -> tuple
             other_gap = distance + other.position - other.length
             leader, gap = either(other_gap < gap, slot, leader), lesser(other_gap, gap)
         distance += segment.length
-        if (leader != NOBODY) | (distance > kind.horizon):
+        is_over = (leader != NOBODY) | (distance > kind.horizon)
+        if is_over & (
+            not segment.is_link
+        ):  # to look at the lane after a link costs less than a jump
             break
+        distance = either(is_over, math.inf, distance)
         leg += 1
     return leader, gap

@@ -40,17 +40,17 @@ def is_shut(world: World, link: Segment, kind: Kind) -> bool:
 def find_foe(world: World, crossing: Crossing) -> tuple[int, float]:
     """Return the vehicle that has a claim on a crossing, and its distance from it."""
     link, at = world.segments[crossing.foe_link], crossing.foe_distance
-    slot = world.segments[link.end_lane].last
-    if world.vehicles[slot].came_from == crossing.foe_link:
+    if link.users:
+        slot = world.segments[link.end_lane].last
         foe, rest = world.vehicles[slot], link.length - at
-        if rest + (foe.position - foe.length) < 0:
+        if (foe.came_from == crossing.foe_link) & (rest + (foe.position - foe.length) < 0):
             return slot, -(foe.position + rest)
-    slot = link.first
-    while slot != NOBODY:
-        foe = world.vehicles[slot]
-        if foe.position - at - foe.length <= 0:
-            return slot, at - foe.position
-        slot = foe.behind
+        slot = link.first
+        while slot != NOBODY:
+            foe = world.vehicles[slot]
+            if foe.position - at - foe.length <= 0:
+                return slot, at - foe.position
+            slot = foe.behind
     if is_wanted(world, crossing.foe_link):
         lane = world.segments[link.start_lane]
         return lane.first, lane.length - world.vehicles[lane.first].position + at

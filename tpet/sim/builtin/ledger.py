@@ -2,6 +2,7 @@
 
 from tpet.control.records import NONE
 from tpet.sim.builtin.state import Vehicle, World
+from tpet.sim.builtin.watching import start_watching
 from tpet.sim.jit import inlined
 from tpet.sim.simulator import NEVER
 
@@ -19,12 +20,9 @@ def count_stop(world: World, vehicle: Vehicle, change: int) -> None:
 def begin_stop(world: World, vehicle: Vehicle, now: int) -> None:
     vehicle.stopped_since = now
     count_stop(world, vehicle, 1)
-    tally, segment = world.tally[0], world.segments[vehicle.segment]
+    segment = world.segments[vehicle.segment]
     for place in range(segment.first_watcher, segment.end_watcher):
-        watch = world.watches[world.watchers[place]]
-        world.watches[tally.watched].listing = world.watchers[place]
-        tally.watched += not watch.listed
-        watch.listed = True
+        start_watching(world, world.watchers[place])
 
 
 @inlined

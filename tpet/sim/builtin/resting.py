@@ -10,7 +10,6 @@ import math
 
 from tpet.control.records import NONE
 from tpet.sim.builtin.branchless import either, greater, lesser
-from tpet.sim.builtin.following import can_speed_up
 from tpet.sim.builtin.junction import blocker_of, is_full, nears_link
 from tpet.sim.builtin.state import (
     BUSY,
@@ -97,22 +96,27 @@ def release(world: World, segment: Segment) -> None:
 
 @inlined
 def settle(world: World, slot: int, now: int) -> None:
-    """Let a vehicle rest if it will stand until its leader starts or its way opens."""
+    """Let a vehicle that stands on a lane rest, until its leader starts or its way opens."""
     vehicle = world.vehicles[slot]
     kind, link = world.kinds[vehicle.kind], world.segments[vehicle.link]
     is_near = nears_link(vehicle, kind)
-    is_at_line = is_near & (not can_speed_up(0.0, kind, vehicle.segment_length - vehicle.position))
+    is_at_line = is_near & (vehicle.segment_length - vehicle.position <= kind.room_to_start)
     is_queued = (vehicle.ahead != NOBODY) & (world.vehicles[vehicle.ahead].speed <= 0)
-    stays = (vehicle.next_speed <= 0) & (not vehicle.on_link) & (is_at_line | is_queued)
-    has_green = is_near & world.green[link.light]
-    sleeps = stays & (not has_green) & (blocker_of(world, slot, now) == NOBODY)
-    vehicle.awake = (vehicle.segment != NONE) & (not sleeps)
-    last = world.vehicles[world.segments[link.end_lane].last]
-    if stays & has_green & is_full(last, kind) & (last.speed <= 0):
-        hold(world, slot, link.end_lane)
+    if is_near & world.green[link.light]:
+        last = world.vehicles[world.segments[link.end_lane].last]
+        if (is_at_line | is_queued) & is_full(last, kind) & (last.speed <= 0):
+            hold(world, slot, link.end_lane)
+    else:
+        vehicle.awake = (not (is_at_line | is_queued)) | (blocker_of(world, slot, now) != NOBODY)
 
 
 @inlined
 def start_resting(world: World, count: int, now: int) -> None:
+    staying = 0
     for index in range(count):
+        slot = world.lists[STANDING, staying] = world.lists[STANDING, index]
+        vehicle = world.vehicles[slot]
+        vehicle.awake = vehicle.segment != NONE
+        staying += vehicle.awake & (vehicle.next_speed <= 0) & (not vehicle.on_link)
+    for index in range(staying):
         settle(world, world.lists[STANDING, index], now)

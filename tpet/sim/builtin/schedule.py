@@ -1,11 +1,13 @@
 """Demand as the engine's departures. Every draw and every path is fixed before the first step."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tpet.scenario.cityflow.demand import Demand, VehicleKind
 from tpet.scenario.cityflow.routing import ARRIVED, STRANDED, Router
+from tpet.sim.builtin.following import room_to_speed_up
 from tpet.sim.builtin.roads import Roads
 from tpet.sim.builtin.state import DEAD_END, ROUNDING, TRIP_END, Departure, Gate, Kind
 from tpet.sim.jit import as_array, zeros
@@ -79,14 +81,7 @@ def build_kinds(kinds: list[VehicleKind]) -> Any:
         free_gap = max(to_stop, to_react, to_keep_headway) + ROUNDING
         usual, hard = 0.5 / kind.braking, 0.5 / kind.max_braking
         roots = usual, 0.5 / usual, hard, 0.5 / hard
-        records.append(
-            Kind(
-                *kind,
-                *roots,
-                horizon,
-                free_gap,
-                free_gap + longest,
-                kind.braking != kind.max_braking,
-            )
-        )
+        gaps = horizon, free_gap, free_gap + longest
+        record = Kind(*kind, *roots, *gaps, brakes_two_ways=kind.braking != kind.max_braking)
+        records.append(replace(record, room_to_start=room_to_speed_up(0.0, record)))
     return as_array(Kind, records)

@@ -11,10 +11,10 @@ from tpet.control.records import NONE, Index, Reading
 from tpet.scenario.cityflow.demand import Demand
 from tpet.scenario.cityflow.scenario import CityFlowScenario
 from tpet.sim.builtin import queries, step
-from tpet.sim.builtin.lights import plan_watching
 from tpet.sim.builtin.roads import Roads
 from tpet.sim.builtin.schedule import Paths, Schedule, build_kinds, build_schedule
 from tpet.sim.builtin.state import DEAD_END, LISTS, Outcome, Tally, Vehicle, World
+from tpet.sim.builtin.watching import plan_watching
 from tpet.sim.chain import Call
 from tpet.sim.compiled_control import Control, copy_records
 from tpet.sim.jit import as_array, dtype_of, zeros
@@ -52,11 +52,12 @@ def prepare(scenario: CityFlowScenario) -> Prepared:
     return Prepared(scenario)
 
 
-def empty_slots(count: int) -> Any:
-    """Each starts on a cache line."""
-    size = count * dtype_of(Vehicle).itemsize
-    memory = np.zeros(size + CACHE_LINE, np.uint8)
-    return memory[-memory.ctypes.data % CACHE_LINE :][:size].view(dtype_of(Vehicle))
+def in_slots(vehicles: Any, slots: int) -> Any:
+    """Copy vehicles into the first of some empty slots, each of which starts on a cache line."""
+    memory = np.zeros(slots * vehicles.itemsize + CACHE_LINE, np.uint8)
+    memory = memory[-memory.ctypes.data % CACHE_LINE :]
+    memory[: vehicles.nbytes] = np.frombuffer(vehicles, np.uint8)
+    return np.frombuffer(memory, vehicles.dtype, slots)
 
 
 def only_nobody() -> Any:
@@ -74,26 +75,23 @@ class BuiltinSimulator:
         schedule, roads = self._schedule, model.roads
         outcomes = zeros(Outcome, len(schedule.due))
         outcomes["entered"] = outcomes["finished"] = NEVER
-        segments = copy_records(roads.segments)
-        watching = control.shared("watching", lambda: plan_watching(control.guard, len(segments)))
-        segments["first_watcher"], segments["end_watcher"] = (
-            watching.starts[:-1],
-            watching.starts[1:],
+        watches, watchers, segments = control.shared(
+            roads, lambda: plan_watching(control.guard, roads.segments)
         )
         self.world: Any = World(
             tally=as_array(Tally, [Tally()]),
             vehicles=only_nobody(),
-            segments=segments,
+            segments=copy_records(segments),
             gates=copy_records(schedule.gates),
             green=roads.green.copy(),
             halted=np.zeros(len(roads.segments), np.int32),  # type: ignore[arg-type]
             awake=as_array(Index, []),
-            watches=copy_records(watching.watches),
+            watches=copy_records(watches),
             shown=np.full(len(control.guard.signals), NONE, np.uint32),  # type: ignore[arg-type]
             lists=np.empty((LISTS, 0), np.uint32),
             crossings=roads.crossings,
             kinds=model.kinds,
-            watchers=watching.watchers,
+            watchers=watchers,
             paths=model.paths.segments,
             departures=schedule.departures,
             outcomes=outcomes,
@@ -121,9 +119,7 @@ class BuiltinSimulator:
         self._roomy_until = until
 
     def _resize(self, slots: int) -> None:
-        used = self.world.vehicles[: self.world.tally["slots"][0]].view(np.uint8)
-        vehicles = empty_slots(slots)
-        vehicles.view(np.uint8)[: len(used)] = used
+        vehicles = in_slots(self.world.vehicles[: self.world.tally["slots"][0]], slots)
         awake = np.zeros(slots, np.uint32)
         awake[: len(self.world.awake)] = self.world.awake
         self.world = self.world._replace(

@@ -81,6 +81,7 @@ class Kind:
     free_gap: float  # no leader matters beyond this
     lookout: float  # nor one on a later segment, beyond this distance from it
     brakes_two_ways: bool  # its usual braking is not its hardest
+    room_to_start: float = 0.0
 
 
 @dataclass(slots=True)
@@ -123,7 +124,7 @@ class Vehicle:
     trip: int
     priority: int
     visit: Index
-    spare: float
+    padding: float
 
 
 @dataclass(slots=True)

@@ -3,11 +3,12 @@
 from tpet.control.guard import show_lights
 from tpet.control.records import Guard
 from tpet.sim.builtin.journal import note_lights, note_queues
-from tpet.sim.builtin.lights import take_lights, watch_listed_reds
+from tpet.sim.builtin.lights import take_lights
 from tpet.sim.builtin.movement import insert_vehicles, move_vehicles
 from tpet.sim.builtin.resting import list_busy
 from tpet.sim.builtin.speeds import choose_speeds
 from tpet.sim.builtin.state import World
+from tpet.sim.builtin.watching import watch_listed_reds
 from tpet.sim.jit import compiled
 
 
