@@ -105,7 +105,7 @@ def test_the_critique_says_where_the_delay_is_and_what_the_guard_forced(town):
     }
     assert where.movements[0].of_delay > 2 * where.movements[0].of_traffic
     assert sum(each.of_delay for each in where.levels) == pytest.approx(1, abs=0.01)
-    assert "N-S" in next(iter(where.forced))
+    assert next(iter(where.forced)).startswith("NB+SB ")
     assert 9 * 3600 / 180 / 2 < sum(where.forced.values()) < where.changes
     free = play_and_criticise(town, sound_plus("0"), Traffic(), {}, locate=True)[1].whereabouts
     assert sum(free.forced.values()) < 0.01 * free.changes

@@ -51,7 +51,7 @@ def play_and_criticise(
     matches = [(p, found) for p in patterns if len((found := log.match(p)).rows)]
     critique = Critique(scenario.name, log.decisions(), (), delay=metrics.delay * metrics.vehicles)
     if locate:
-        critique = replace(critique, whereabouts=whereabouts(log, studies[0].results))
+        critique = replace(critique, whereabouts=whereabouts(log, studies[0]))
     if replays:
         own = controller.policy.phase_facts if isinstance(controller, PolicyController) else ()
         costing = _Costing(log, Replays(evaluator, controller, traffic, log), replays, own)

@@ -1,28 +1,29 @@
 """Where an episode's delay arose, and which changes of phase the guard forced."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 
 from tpet.caf.critique import Share, Whereabouts
 from tpet.caf.log import Log
-from tpet.episode.movements import movements_in_words
-from tpet.episode.study import MovementResult
+from tpet.episode.movements import phase_in_words
+from tpet.episode.study import MovementStudy
 
 MOST_SHOWN = 4
 LEVELS = (0.25, 0.5, 0.75)
 READS = {("junction", "queue"), ("junction", "vehicles")}
 
 
-def whereabouts(log: Log, results: Sequence[MovementResult]) -> Whereabouts:
-    turns = [each for each in results if each.is_turn and each.turn != "crossing"]
+def whereabouts(log: Log, study: MovementStudy) -> Whereabouts:
+    turns = [each for each in study.results if each.is_turn and each.turn != "crossing"]
     changes, forced = log.changes()
+    movements = study.streets.by_signal()
     served: Counter[str] = Counter()
     for phase, count in Counter(forced.tolist()).items():
         signal = log.layout.signals[log.signals[phase]]
         green = signal.greens[phase - log.first_phases[phase]]
-        served[movements_in_words(signal, green) or "a phase with no movement of its own"] += count
+        served[phase_in_words(signal, green, movements[signal.id])] += count
     return Whereabouts(
         signals=_shares((each.signal, each.total_delay, each.volume) for each in turns),
         movements=_shares((each.name, each.total_delay, each.volume) for each in turns),

@@ -25,13 +25,6 @@ def _own_letters(signal: Signal, green: Green) -> list[int]:
     ]
 
 
-def movements_in_words(signal: Signal, green: Green) -> str:
-    links = own_links(signal, green)
-    ways = (("E-W", True), ("N-S", False))
-    turns = {way: sorted({k.turn for k in links if k.east_west == is_ew}) for way, is_ew in ways}
-    return "; ".join(f"{way} {', '.join(each)}" for way, each in turns.items() if each)
-
-
 def phase_in_words(signal: Signal, green: Green, movements: Sequence[SignalMovement]) -> str:
     """Name a phase by the signal's movements, as in "EB+WB left (gives way), straight"."""
     own = set(_own_letters(signal, green))
