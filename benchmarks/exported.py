@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 import tpet
+from benchmarks.episodes import SCENARIOS
 from tpet.episode.baselines import controller_named
 from tpet.episode.episode import Observer
 from tpet.episode.evaluator import Evaluator, Traffic, play
@@ -68,8 +69,7 @@ def _row(policy_name: str, name: str) -> list[str]:
 
 
 def decision_time() -> Table:
-    scenarios = "jinan-1", "hangzhou", "new-york"
-    rows = [_row(policy, name) for policy in ("weighted-facts", "look-ahead") for name in scenarios]
+    rows = [_row(policy, name) for policy in ("weighted-facts", "look-ahead") for name in SCENARIOS]
     seconds = "the mean second", "one with a decision", "the worst"
     header = "", *seconds, "the mean scoring", "the worst"
     notes = ["A scoring is the policy's own part, at one signal that is deciding."]

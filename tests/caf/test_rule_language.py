@@ -21,12 +21,13 @@ class Column:
     def __init__(self, values):
         self.values = np.array(values, float)[:, None]
 
-    def table(self, role, fact):
-        return self.values
+    def table(self, role, fact, cells=None):
+        return self.values if cells is None else self.values.take(cells)
 
 
 def holds(rule, values):
-    return Rule(rule)(Column(values))[:, 0].astype(bool).tolist()
+    cells = Rule(rule).cells(Column(values), np.ones((len(values), 1), bool))
+    return [row in cells for row in range(len(values))]
 
 
 @settings(max_examples=60, derandomize=True, deadline=None)
