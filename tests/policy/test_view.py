@@ -121,6 +121,17 @@ def test_a_change_has_the_times_of_the_rules(rules, hold, change, later):
     assert values[:3].tolist() == [hold, change, later]
 
 
+def test_no_change_is_offered_that_the_longest_red_rules_out():
+    allowed = "junction.phases[junction.current].changes[phase.index].allowed"
+    barred = 0
+    for seen, values in readings(evaluator_of(max_red=50), allowed):
+        for _, phase in deciding_phases(seen):
+            if not seen.phases.is_current[phase]:
+                assert values[phase] == seen.legal[phase]
+                barred += not seen.legal[phase]
+    assert barred > 20
+
+
 def test_a_change_that_passes_over_a_call_is_not_allowed_in_sequence():
     allowed = "junction.phases[junction.current].changes[phase.index].allowed"
     barred = 0

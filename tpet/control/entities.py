@@ -88,7 +88,9 @@ class ChangeRow:
     seconds: float = fact("The clearance before the new green starts; 0 for a hold.", "s")
     duration: float = fact("From the choice to the signal's next decision.", "s")
     allowed: float = fact(
-        "The signal's rules permit it, given the calls that stand now.", labels=TRUTH
+        "The signal's rules permit it, given the calls that stand now. From the current phase, "
+        "that includes the longest red.",
+        labels=TRUTH,
     )
 
 

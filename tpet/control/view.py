@@ -17,7 +17,7 @@ from tpet.control.entities import (
     VehicleRow,
 )
 from tpet.control.facts import state_facts
-from tpet.control.guard import change_number, passes_call, serves
+from tpet.control.guard import change_number, is_legal, passes_call, serves
 from tpet.control.measures import free_arrival, would_stop
 from tpet.control.records import NONE, Guard, LaneState, Reading, Senses, SignalState
 from tpet.control.timers import keeps_recalls
@@ -230,8 +230,11 @@ def add_changes(guard: Guard, view: View, signal: SignalState, old: int) -> floa
             row.seconds, row.duration, row.allowed = 0.0, float(interval), 1.0
         else:
             row.seconds = float(change.seconds)
-            skips_call = signal.in_sequence and passes_call(guard, signal, change, new)
-            row.allowed = change.allowed and keeps_recalls(guard, signal, change) and not skips_call
+            if signal.deciding and old == signal.current:
+                row.allowed = is_legal(guard, signal, new)
+            else:
+                skips = signal.in_sequence and passes_call(guard, signal, change, new)
+                row.allowed = change.allowed and keeps_recalls(guard, signal, change) and not skips
             row.duration = float(
                 max(1, math.ceil((change.seconds + change.hold) / interval)) * interval
             )
