@@ -15,7 +15,7 @@ class Fallback:
     def tick(self, now: int) -> None:
         """Call it every second, since a planned green need not end at a decision."""
         guard, signal = self._guard, self._signal
-        if not is_free(guard, signal, now):
+        if not is_free(signal, now):
             return
         current = signal.current - signal.first_phase
         self._place = next((p for p, green in self._round() if green == current), self._place)

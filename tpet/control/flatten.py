@@ -29,7 +29,6 @@ from tpet.control.records import (
     Source,
     StageState,
     TimerState,
-    Timing,
 )
 from tpet.control.vocabulary import AXES, JunctionFacts, PhaseFacts
 
@@ -197,8 +196,7 @@ class FlatLayout:
 
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
-        timing = Timing(layout.interval)
-        self.guard: Any = Guard(timing, [], [], [], [], [], [], [], [])
+        self.guard: Any = Guard(layout.interval, [], [], [], [], [], [], [], [])
         self.senses: Any = Senses(
             layout.thresholds, layout.detector_range, [], [], [], [], [], [], []
         )

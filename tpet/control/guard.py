@@ -26,7 +26,7 @@ def change_number(guard: Guard, signal: SignalState, old: int, new: int) -> int:
     return guard.phases[old].first_change + new - signal.first_phase
 
 
-def is_free(guard: Guard, signal: SignalState, now: int) -> bool:
+def is_free(signal: SignalState, now: int) -> bool:
     """Whether a controlled signal is past its clearance and its minimum green."""
     if signal.first_phase == signal.end_phase or signal.stage != NONE:
         return False
@@ -169,7 +169,7 @@ def safe_change(guard: Guard, signal: SignalState) -> int:
 
 def is_legal(guard: Guard, signal: SignalState, phase: int) -> bool:
     if phase == signal.current:
-        if may_hold(guard, signal, guard.timing.interval):
+        if may_hold(guard, signal, guard.interval):
             return True
     elif may_change(guard, signal, phase):
         return True
@@ -179,7 +179,7 @@ def is_legal(guard: Guard, signal: SignalState, phase: int) -> bool:
 def open_decision(guard: Guard, now: int) -> None:
     """Mark the signals that decide now, and the phases that each may choose."""
     for signal in guard.signals:
-        signal.deciding = is_free(guard, signal, now)
+        signal.deciding = is_free(signal, now)
         for phase in range(signal.first_phase, signal.end_phase):
             guard.phases[phase].legal = signal.deciding and is_legal(guard, signal, phase)
         if signal.deciding and signal.in_sequence:
@@ -224,7 +224,7 @@ def tick_plan(guard: Guard, signal: SignalState) -> int:
 
 
 def tick_controlled(guard: Guard, signal: SignalState, now: int) -> int:
-    if is_free(guard, signal, now) and not may_hold(guard, signal, 1):
+    if is_free(signal, now) and not may_hold(guard, signal, 1):
         phase = safe_change(guard, signal)
         if phase != signal.current:
             start_change(guard, signal, phase)

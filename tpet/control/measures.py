@@ -93,7 +93,7 @@ def predict_crossings(
     guard: Guard, senses: Senses, readings: Sequence[Reading], lane: LaneState
 ) -> None:
     """Count a lane's vehicles by when they would cross if it had, or kept, the green."""
-    model, signal, interval = senses.thresholds, guard.signals[lane.signal], guard.timing.interval
+    model, signal, interval = senses.thresholds, guard.signals[lane.signal], guard.interval
     horizon = signal.horizon
     soon = horizon + (horizon / 3 if horizon > 15 else 5.0)
     later = soon + horizon
@@ -187,7 +187,7 @@ def is_decided_on(guard: Guard, lane: LaneState) -> bool:
 
 def measure(guard: Guard, senses: Senses, readings: Sequence[Reading], now: int) -> None:
     needs = senses.needs
-    fading = guard.timing.interval / (min(now, RATE_MEMORY) + guard.timing.interval)
+    fading = guard.interval / (min(now, RATE_MEMORY) + guard.interval)
     for lane in senses.lanes:
         is_empty = lane.was_empty & (lane.first_reading == lane.end_reading)
         if is_empty and not needs.empty_lanes:

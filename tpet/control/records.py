@@ -207,12 +207,8 @@ class Reading:
     share: float = 1.0  # below 1 if it is only likely to be there
 
 
-class Timing(NamedTuple):
-    interval: int
-
-
 class Guard(NamedTuple):
-    timing: Timing
+    interval: int
     signals: Sequence[SignalState]
     phases: Sequence[PhaseState]
     links: Sequence[LinkState]

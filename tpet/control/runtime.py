@@ -116,9 +116,8 @@ class Runtime(ABC):
 
     def _facts_of(self, number: int) -> tuple[Any, Any]:
         state, senses = self._guard.signals[number], self._senses
-        return senses.junction_facts[number], senses.phase_facts[
-            state.first_phase : state.end_phase
-        ]
+        phases = senses.phase_facts[state.first_phase : state.end_phase]
+        return senses.junction_facts[number], phases
 
     def _decide(self) -> None:
         guard = self._guard

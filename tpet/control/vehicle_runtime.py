@@ -83,15 +83,13 @@ class VehicleRuntime(Runtime):
         for detector in self._needs[number]:
             if detector.unread:
                 return f"missing or impossible readings on {detector.name}"
-        return (
-            "no approach reports any traffic" if self._health[number].is_blind(self.time) else None
-        )
+        is_blind = self._health[number].is_blind(self.time)
+        return "no approach reports any traffic" if is_blind else None
 
     def _failed_detectors(self, number: int) -> list[str]:
         stuck = [f"stuck detector on {each.name}" for each in self._needs[number] if each.stuck]
-        return stuck + [
-            f"silent detector on {name}" for name in self._health[number].silent_lanes()
-        ]
+        silent = [f"silent detector on {name}" for name in self._health[number].silent_lanes()]
+        return stuck + silent
 
     def _holds_green(self, number: int) -> bool:
         return self._health[number].holds_green(self.time)

@@ -219,7 +219,7 @@ def add_services(wiring: Wiring, view: View, phase: int, first_lane: int) -> flo
 
 
 def add_changes(guard: Guard, view: View, signal: SignalState, old: int) -> float:
-    filled, interval = view.filled[0], guard.timing.interval
+    filled, interval = view.filled[0], guard.interval
     first = filled.changes
     for new in range(signal.first_phase, signal.end_phase):
         change, row = (
@@ -318,7 +318,7 @@ def add_junctions(
         row, described = view.junctions[filled.junctions], view.described[number]
         row.source = row.signal = float(number)
         row.time = float(now)
-        row.interval = float(guard.timing.interval)
+        row.interval = float(guard.interval)
         row.headway = senses.thresholds.saturation_headway
         row.current = float(signal.current - signal.first_phase)
         row.phases, row.lanes = described.phases, described.lanes

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from tpet.episode.controllers import OwnProgram
+from tpet.episode.baselines import SOURCELESS
 from tpet.episode.episode import Episode, Observer
 from tpet.episode.evaluator import Evaluator, Traffic
 from tpet.episode.progress import play_with_progress
@@ -33,7 +33,7 @@ class EmptySpells(Observer):
 
 def quiet_limits(evaluator: Evaluator) -> dict[str, int]:
     """Return twice the longest that each approach stays empty under the network's own plan."""
-    plan, spells = OwnProgram("file-plan", "file-plan"), EmptySpells()
+    plan, spells = SOURCELESS["file-plan"], EmptySpells()
     until = min(evaluator.scenarios[0].duration, HOUR)
     play_with_progress(evaluator, plan, Traffic(), spells, until=until)
     layout = evaluator.control(0, plan.mode).layout

@@ -47,7 +47,7 @@ def call_builtin(
     if name in ("min", "max") and len(arguments) > 1 and "default" not in keywords:
         if not keywords:
             return _extreme(code, ast.Lt if name == "min" else ast.Gt, arguments)
-        arguments = [loops.tuple_of(code, arguments)]
+        arguments = [sequences.tuple_of(code, arguments)]
     if name == "math.log" and len(arguments) == 2:
         return writer.inline("log_to_base", place, *arguments)
     written = name.replace(".", "_") if "." in name else f"builtin_{name}"

@@ -100,7 +100,7 @@ def _columns(writer: "Lowering", rows: Value, place: Hashable) -> Value:
             sequences.append(code, column, part)
 
     loops.iterate(writer, rows, share_out, (place, "columns"), len(columns))
-    return Value(Static(Lazy("columns", [loops.tuple_of(code, columns)])))
+    return Value(Static(Lazy("columns", [sequences.tuple_of(code, columns)])))
 
 
 def call(writer: "Lowering", node: ast.Call, scope: Scope) -> Value:

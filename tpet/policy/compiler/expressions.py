@@ -25,7 +25,6 @@ from tpet.policy.compiler.kinds import (
     form_of,
     noun,
 )
-from tpet.policy.compiler.loops import tuple_of
 from tpet.policy.compiler.module import Defined, Literal, Several, Slot
 from tpet.policy.compiler.numbers import present
 from tpet.policy.compiler.scopes import (
@@ -36,6 +35,7 @@ from tpet.policy.compiler.scopes import (
     Scope,
     outline,
 )
+from tpet.policy.compiler.sequences import tuple_of
 
 if TYPE_CHECKING:
     from tpet.policy.compiler.lowering import Lowering

@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from tpet.policy.compiler import sequences
 from tpet.policy.compiler.code import Code, Value, literal
 from tpet.policy.compiler.kinds import TEXT, Fields, Unsupported, noun
-from tpet.policy.compiler.loops import tuple_of
+from tpet.policy.compiler.sequences import tuple_of
 
 
 def are_mixed(keys: list[Value], values: list[Value]) -> bool:

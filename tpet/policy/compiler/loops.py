@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, NamedTuple
 from tpet.policy.compiler import numbers, sequences
 from tpet.policy.compiler.code import Code, Value, literal
 from tpet.policy.compiler.flow import Edge
-from tpet.policy.compiler.kinds import INT, Static, TupleOf, Unsupported, form_of
+from tpet.policy.compiler.kinds import INT, Static, Unsupported, form_of
 from tpet.policy.compiler.scopes import Generator, Lazy, outline
+from tpet.policy.compiler.sequences import tuple_of
 
 if TYPE_CHECKING:
     from tpet.policy.compiler.lowering import Lowering
@@ -21,12 +22,6 @@ class Cursor(NamedTuple):
 
     has: Callable[[Value], Value]
     get: Callable[[Value], Value]
-
-
-def tuple_of(code: Code, parts: list[Value]) -> Value:
-    if any(isinstance(part.kind, Static) for part in parts):
-        raise Unsupported("a tuple holds a function or a generator; use it where it is needed")
-    return code.pack(TupleOf(*(part.kind for part in parts)), parts)
 
 
 def lazy_in(value: Value) -> Lazy | None:

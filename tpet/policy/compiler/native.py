@@ -58,7 +58,7 @@ class Machine:
     def __init__(self) -> None:
         self._arena = mmap.mmap(-1, machine.ARENA_BYTES, access=mmap.ACCESS_COPY)
         self._state = machine.State(arena=address_of(self._arena))
-        address, self._server = _machine_code(SERVER, "serve")
+        address, self._server = _machine_code(SERVER, "serve")  # which must be kept alive
         self._serve = partial(_SERVE(address), ctypes.addressof(self._state), READ, WRITE, ALARM)
         self._units: dict[Hashable, Unit] = {}  # the last used is last
         self.compilations = 0

@@ -15,6 +15,7 @@ from tpet.policy.compiler.kinds import (
     Maybe,
     Record,
     Rows,
+    Static,
     TupleOf,
     Unreachable,
     Unsupported,
@@ -77,6 +78,12 @@ def list_of(code: Code, kind: ListOf, items: Sequence[Value]) -> Value:
         store(code, made, literal(index), each)
     set_length(code, made, literal(len(items)))
     return made
+
+
+def tuple_of(code: Code, parts: list[Value]) -> Value:
+    if any(isinstance(part.kind, Static) for part in parts):
+        raise Unsupported("a tuple holds a function or a generator; use it where it is needed")
+    return code.pack(TupleOf(*(part.kind for part in parts)), parts)
 
 
 def set_length(code: Code, items: Value, count: Value) -> None:
