@@ -49,7 +49,7 @@ def _choose(state: Guard, scores: Sequence[float]) -> bool:
 
 
 @compiled
-def _show_lights(state: Guard, now: int) -> None:
+def show_lights(state: Guard, now: int) -> None:
     guard.show_lights(state, now)
 
 
@@ -75,6 +75,13 @@ def copied(state: Any, *names: str) -> Any:
 
 def copy_records(array: NDArray[Any]) -> Any:
     return np.frombuffer(array.view(np.uint8).copy(), array.dtype)
+
+
+def lengthened(records: NDArray[Any], count: int) -> Any:
+    """Return a copy with so many records, of which the new ones are zeros."""
+    longer = np.zeros(count, records.dtype)
+    longer.view(np.uint8)[: records.nbytes] = records.view(np.uint8)
+    return longer
 
 
 def as_matrix(records: NDArray[Any]) -> NDArray[np.float64]:
@@ -155,7 +162,7 @@ class Control:
         return _choose, self.guard, scores
 
     def show_lights(self, now: int) -> None:
-        _show_lights(self.guard, now)
+        show_lights(self.guard, now)
 
     def watch_reds(self, halted: Any) -> None:
         _watch_reds(self.guard, cast(Any, np.ascontiguousarray(halted, np.int32)))

@@ -11,7 +11,7 @@ from tpet.control.records import Guard, Reading, Senses
 from tpet.control.view import GROUPS, Described, Filled, View, Wanted
 from tpet.control.wiring import Wiring
 from tpet.sim.chain import NOW, Call, make_call
-from tpet.sim.compiled_control import Control, as_matrix
+from tpet.sim.compiled_control import Control, as_matrix, lengthened
 from tpet.sim.jit import as_array, compiled, inline_module, zeros
 
 inline_module(view)
@@ -69,10 +69,9 @@ class CompiledTables:
         self._wiring, capacity = control.wiring(self._wanted)
         self._readings = 2 * readings
         needed = self.counts + list(capacity.rows(self._readings).values())
-        for number, (row, old) in enumerate(zip(ROWS.values(), self._arrays)):
+        for number, old in enumerate(self._arrays):
             if len(old) < needed[number]:
-                self._arrays[number] = zeros(row, needed[number] + self.counts[number])
-                self._arrays[number].view(np.uint8)[: old.nbytes] = old.view(np.uint8)
+                self._arrays[number] = lengthened(old, needed[number] + self.counts[number])
         described = as_array(Described, [Described()]).repeat(len(control.deciding))
         groups: Any = np.zeros(2 * GROUPS)
         self._view = View._make([*self._arrays, self._filled, described, groups, self._wanted])

@@ -26,7 +26,7 @@ from tpet.sim.jit_cache import cache_folder, source_digest
 from tpet.sim.jit_inlining import InliningCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-Bits = Annotated[int, "bits"]  # a field of 64
+Bits = Annotated[int, "bits"]  # a field of 64 bits, where an int has 32
 
 # Without reference counting, passing a tuple of arrays is free. Kernels allocate nothing.
 # Nothing calls them from C, and a wrapper for that would be one more copy to compile.

@@ -11,7 +11,7 @@ import numpy as np
 
 from tpet.control.guard import watch_reds
 from tpet.control.records import NONE, STOPPED_SPEED, Guard, Reading
-from tpet.sim.compiled_control import Control
+from tpet.sim.compiled_control import Control, lengthened
 from tpet.sim.jit import compiled, inlined, zeros
 from tpet.sim.simulator import NEVER, Sighting, Stops, Visit
 
@@ -207,8 +207,8 @@ class Tracker:
         speeds = np.asarray(speeds, np.float64)
         while needed := _update(self._books, self._guard, now, self.trips, trips, lanes, speeds):
             self._books = self._books._replace(
-                vehicles=_longer(self._books.vehicles, 2 * needed),
-                visits=_longer(self._books.visits, 2 * needed),
+                vehicles=lengthened(self._books.vehicles, 2 * needed),
+                visits=lengthened(self._books.visits, 2 * needed),
             )
         self.trips = trips
 
@@ -248,9 +248,3 @@ class Tracker:
     def visits(self) -> Any:
         visits = self._books.visits[: self._tally["visits"][0]]
         return visits[visits["trip"].argsort(kind="stable")]
-
-
-def _longer(records: Any, count: int) -> Any:
-    longer = np.zeros(count, records.dtype)
-    longer.view(np.uint8)[: records.nbytes] = records.view(np.uint8)
-    return longer

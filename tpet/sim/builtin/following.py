@@ -82,9 +82,8 @@ def leader_beyond(world: World, vehicle: Vehicle, kind: Kind, now: int) -> tuple
             leader, gap = either(other_gap < gap, slot, leader), lesser(other_gap, gap)
         distance += segment.length
         is_over = (leader != NOBODY) | (distance > kind.horizon)
-        if is_over & (
-            not segment.is_link
-        ):  # to look at the lane after a link costs less than a jump
+        # To look at the lane after a link costs less than a jump.
+        if is_over & (not segment.is_link):
             break
         distance = either(is_over, math.inf, distance)
         leg += 1

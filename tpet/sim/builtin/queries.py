@@ -15,11 +15,8 @@ def sort_last(readings: Sequence[Reading], first: int, last: int) -> None:
     """Move a reading to its place. In this model, a vehicle can now and then pass through one."""
     for place in range(last, first, -1):
         a, b = readings[place - 1], readings[place]
-        if a.distance < b.distance or (a.distance, a.speed, a.wait) <= (
-            b.distance,
-            b.speed,
-            b.wait,
-        ):
+        is_nearer = a.distance < b.distance
+        if is_nearer or (a.distance, a.speed, a.wait) <= (b.distance, b.speed, b.wait):
             return
         a.distance, b.distance = b.distance, a.distance
         a.speed, b.speed = b.speed, a.speed

@@ -4,9 +4,8 @@ from typing import Any
 
 import libsumo
 
-from tpet.control.guard import show_lights
-from tpet.control.records import NONE, Guard
-from tpet.sim.jit import compiled
+from tpet.control.records import NONE
+from tpet.sim.compiled_control import show_lights
 from tpet.sim.sumo.wire import NetworkDigest
 
 STOP_LETTERS = "ryYu"
@@ -14,11 +13,6 @@ FOR_EVER = 1e8  # seconds
 # These run every second, so they skip libsumo's Python wrappers.
 lights_of = libsumo._libsumo.trafficlight_getRedYellowGreenState
 set_lights = libsumo._libsumo.trafficlight_setRedYellowGreenState
-
-
-@compiled
-def tick(guard: Guard, now: int) -> None:
-    show_lights(guard, now)
 
 
 def _take_over(name: str, lights: str) -> None:
@@ -53,7 +47,7 @@ class Lights:
         self._hidden: list[int] = []
 
     def show(self, now: int) -> None:
-        tick(self._guard, now)
+        show_lights(self._guard, now)
         starts = self._starts.tolist()
         if starts != self._sent:
             for name, start, sent in zip(self._names, starts, self._sent):

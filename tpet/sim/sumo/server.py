@@ -16,7 +16,7 @@ from typing import IO, Any, NoReturn
 import libsumo
 
 from tpet.scenario.sumo.tools import write_files
-from tpet.sim.sumo.lights import tick
+from tpet.sim.compiled_control import show_lights
 from tpet.sim.sumo.simulation import Simulation
 from tpet.sim.sumo.wire import BUFFER_BYTES, EpisodeSetup, GuardState, Pipes, send
 from tpet.sim.tracker import Tracker
@@ -32,7 +32,7 @@ def fork_episodes() -> None:
         with driver.makefile("rwb") as stream:
             guard, lanes = pickle.load(stream)
             # Load the compiled code once, and keep the collector off the pages that forks share.
-            tick(guard, 0)
+            show_lights(guard, 0)
             (tracker := Tracker(guard, [0] * lanes, [0] * lanes)).update(1, [], [], [])
             tracker.read([], [])
             tracker.sightings([], [])
