@@ -13,7 +13,7 @@ from support.stand_in_traffic import ExportedStandIn
 
 from tpet.audit.auditor import Auditor
 from tpet.audit.rulebook import Rulebook, plans_of
-from tpet.control.flatten import least_max_red
+from tpet.control.rounds import least_max_red
 from tpet.scenario.loading import open_scenario
 from tpet.scenario.settings import Rules, SignalRules
 from tpet.sim.backends import open_simulator

@@ -11,7 +11,8 @@ from support.data import CITYFLOW_SETS, scenario_folder
 from support.networks import load, random_star, star, tee
 from support.watching import EachSecond
 
-from tpet.control.flatten import least_max_red, switched_links
+from tpet.control.greens import switched_links
+from tpet.control.rounds import least_max_red
 from tpet.episode.baselines import controller_named
 from tpet.episode.evaluator import Evaluator, Traffic, play
 from tpet.episode.observation import live_control

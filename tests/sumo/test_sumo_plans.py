@@ -5,7 +5,7 @@ from xml.etree.ElementTree import fromstring, parse
 import pytest
 
 import tpet
-from tpet.control.flatten import change_seconds, possible_lights
+from tpet.control.greens import change_seconds, possible_lights
 from tpet.control.layout import UNLIMITED, Lane, Layout, Signal, Thresholds
 from tpet.control.wiring import wire_up
 from tpet.scenario.loading import open_scenario

@@ -6,7 +6,7 @@ from typing import Any, Unpack
 from tpet.api.keywords import CheckKeywords, GenerateKeywords, LoadKeywords
 from tpet.api.settings import EVOLVE_KEYS, CheckSettings, LoadSettings
 from tpet.archive.outputs import new_folder
-from tpet.control.flatten import change_seconds
+from tpet.control.greens import change_seconds
 from tpet.control.layout import UNLIMITED, Signal
 from tpet.errors import InputError
 from tpet.files import validate

@@ -4,9 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from tpet.control.flatten import change_seconds, hold_after, passed_over, timers_of
-from tpet.control.layout import Layout, Signal
-from tpet.scenario.plans.plan import going
+from tpet.control.greens import change_seconds, hold_after, passed_over, timers_of
+from tpet.control.layout import Layout, Signal, going
 
 LONGEST_CYCLE = 240
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from tpet.baselines.cycles import Cycle, planned_seconds, usual_choices, without
 from tpet.baselines.watching import TrafficCount
-from tpet.control.flatten import switched_links
+from tpet.control.greens import switched_links
 from tpet.control.layout import GREEN_LETTERS, Layout, Signal
 from tpet.scenario.retiming import Retiming, Runner, SignalTiming, TimedGreen
 

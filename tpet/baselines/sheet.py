@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from tpet.control.flatten import change_seconds
+from tpet.control.greens import change_seconds
 from tpet.control.layout import Layout
 from tpet.episode.movements import phase_in_words
 from tpet.scenario.retiming import Retiming

@@ -2,17 +2,23 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
+from tpet.control.greens import (
+    calling_phases,
+    gap_lanes,
+    lanes_of,
+    passed_over,
+    switched_links,
+    timers_of,
+)
 from tpet.control.layout import (
     GREEN_LETTERS,
-    Green,
     Layout,
     Signal,
     Stage,
     gives_way,
-    has_priority,
     right_of_way,
 )
 from tpet.control.records import (
@@ -30,6 +36,7 @@ from tpet.control.records import (
     StageState,
     TimerState,
 )
+from tpet.control.rounds import Rounds
 from tpet.control.vocabulary import AXES, JunctionFacts, PhaseFacts
 
 # On a very short approach the first vehicle waits on the lane before it.
@@ -43,144 +50,9 @@ def append_span(sequence: Any, items: Iterable[object]) -> tuple[int, int]:
     return first, len(sequence)
 
 
-def change_seconds(stages: Iterable[Stage]) -> int:
-    return round(sum(stage.seconds for stage in stages))
-
-
-def hold_after(greens: Sequence[Green], old: int, new: int) -> int:
-    """Return the least time that a green lasts after the change from another."""
-    return greens[old].holds[new] if greens[old].holds else greens[new].min_green
-
-
-def following_green(greens: Sequence[Green], old: int) -> int:
-    pairing = greens[old].pairing
-    return pairing.following if pairing else (old + 1) % len(greens)
-
-
 def as_bits(places: Iterable[int]) -> int:
     """Places that do not fit a record's field share its last bit, which only forbids more."""
     return sum({1 << min(place, 30) for place in places})
-
-
-def passed_over(greens: Sequence[Green], old: int, new: int) -> tuple[int, ...]:
-    """Return the ring phases that a change skips, or on a single ring the greens."""
-    pairing, count = greens[old].pairing, len(greens)
-    if pairing:
-        return pairing.passed[new]
-    return tuple((old + step) % count for step in range(1, (new - old) % count))
-
-
-def timers_of(greens: Sequence[Green], place: int) -> tuple[int, ...]:
-    pairing = greens[place].pairing
-    return pairing.phases if pairing else (place,)
-
-
-def calling_phases(signal: Signal, link: int) -> list[int]:
-    """Return the ring phases that give a link the most right of way, or else the greens that do."""
-    offered: Any = signal.ring_phases or signal.greens
-    rights = [right_of_way(each.lights[link]) for each in offered]
-    return [place for place, right in enumerate(rights) if right == max(rights) > 0]
-
-
-def possible_lights(signal: Signal) -> tuple[str, ...]:
-    """Return all that the guard can show at a signal, transitions included."""
-    changes = [stage for green in signal.greens for change in green.changes for stage in change]
-    opening = signal.opening.stages if signal.opening else ()
-    shown: Any = [*signal.greens, *changes, *opening] or signal.plan
-    return tuple(sorted({each.lights for each in shown}))
-
-
-def switched_links(signal: Signal) -> list[int]:
-    """Return the links that are green at times, but not alike in every phase."""
-    shown = [green.lights for green in signal.greens] or [stage.lights for stage in signal.plan]
-    if not shown:
-        return list(range(len(signal.links)))
-    return [n for n, letters in enumerate(zip(*shown)) if len(set(map(right_of_way, letters))) > 1]
-
-
-def lanes_of(signal: Signal, links: Iterable[int]) -> list[int]:
-    return sorted({lane for link in links for lane in signal.links[link].lanes})
-
-
-def serving_phases(signal: Signal) -> dict[int, list[int]]:
-    """Return, for each switched link, the phases that give it the most right of way."""
-    found = {}
-    for link in switched_links(signal) if signal.greens else ():
-        rights = [right_of_way(green.lights[link]) for green in signal.greens]
-        found[link] = [phase for phase, right in enumerate(rights) if right == max(rights)]
-    return found
-
-
-def gap_lanes(signal: Signal, link: int) -> tuple[int, ...]:
-    """Return the lanes inside the junction on which a turn may be waiting for its own phase."""
-    letters = {green.lights[link] for green in signal.greens}
-    is_both = any(map(gives_way, letters)) and any(map(has_priority, letters))
-    return signal.links[link].inside if is_both else ()
-
-
-class Rounds:
-    """The longest that a signal's links can wait, under the guard's two ways of serving them."""
-
-    def __init__(self, signal: Signal) -> None:
-        greens, self.serving = signal.greens, serving_phases(signal)
-        self._count = len(greens)
-        self.following = [following_green(greens, old) for old in range(self._count)]
-        phases = range(self._count)
-        self.seconds = [list(map(change_seconds, green.changes)) for green in greens]
-        self.holds = [[hold_after(greens, old, new) for new in phases] for old in phases]
-        self.entries = [max(row[new] for row in self.seconds) for new in phases]
-        self.turns = [max(self._turn(old, new) for old in phases if old != new) for new in phases]
-        opening = signal.opening
-        if opening:
-            self.entries[0] = max(self.entries[0], change_seconds(opening.stages))
-            self.turns[0] = max(self.turns[0], change_seconds(opening.stages) + opening.hold)
-        first = change_seconds(opening.stages) + opening.hold if opening else 0
-        self._first_turn = max([first, *(green.min_green for green in greens[:1])])
-
-    def _turn(self, old: int, new: int) -> int:
-        return self.seconds[old][new] + self.holds[old][new]
-
-    def oldest_first(self) -> int:
-        """A link waits for the phase on show and for the others' turns, but never for its own."""
-        rescues = {phases[0] for phases in self.serving.values()}
-        on_show = max((t for n, t in enumerate(self.turns) if n not in rescues), default=0)
-        every_turn = on_show + sum(self.turns[phase] for phase in rescues)
-        return max((every_turn - self.turns[n] + self.entries[n] for n in rescues), default=0)
-
-    def in_order(self) -> int:
-        if not self._count:
-            return 0
-        waits = (self.wait_after(old, new) for old, new in enumerate(self.following))
-        return max(*waits, self._longest_from(0, self._first_turn))
-
-    def prefer_order(self, max_red: int) -> bool:
-        """Whether serving the oldest first is so slow that it would leave a policy little say."""
-        return self.oldest_first() > max(self.in_order(), max_red // 2)
-
-    def longest_detour(self) -> int:
-        phases = range(self._count)
-        return max(self.wait_after(old, new) for old in phases for new in phases if old != new)
-
-    def wait_after(self, old: int, new: int) -> int:
-        """Return the longest wait that can begin with a change, if the rest go in order."""
-        return max(self.seconds[old][new], self._longest_from(new, self._turn(old, new)))
-
-    def _longest_from(self, first: int, busy: int) -> int:
-        old, wait, hold = first, 0, busy
-        unserved = [phases for phases in self.serving.values() if first not in phases]
-        while unserved:
-            new = self.following[old]
-            wait, hold = wait + hold + self.seconds[old][new], self.holds[old][new]
-            old, unserved = new, [phases for phases in unserved if new not in phases]
-        return wait
-
-
-def least_max_red(signal: Signal, keep_order: bool) -> int:
-    """Return the least longest red that the guard can promise at a signal."""
-    rounds = Rounds(signal)
-    if keep_order or signal.ring_phases:
-        return rounds.in_order()
-    return min(rounds.in_order(), rounds.oldest_first())
 
 
 def _wire_calls(state: LinkState, signal: Signal, link: int, serving: Iterable[int]) -> None:

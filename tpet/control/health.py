@@ -8,7 +8,7 @@ from collections.abc import Hashable, Mapping
 
 from tpet.control.detector import CHECK_SECONDS, Detector
 from tpet.control.estimate import EstimatedTraffic
-from tpet.control.layout import GREEN_LETTERS, Layout, Signal
+from tpet.control.layout import Layout, Signal, going
 
 CROSSING_SECONDS = 10  # from the end of a green until its last vehicle reaches the exit
 INSIDE_SECONDS = 90  # the longest that a turn is expected to wait inside the junction
@@ -19,10 +19,6 @@ FADING = 1 - CHECK_SECONDS / FLOW_MEMORY  # at each check
 LOOK_SECONDS = 10  # of green, before an unseen queue shows on the exits
 GAP_SECONDS = 6  # with no unseen vehicle for this long, that queue has gone
 LONGEST_HOLD = 45
-
-
-def green_links(lights: str) -> set[int]:
-    return {link for link, letter in enumerate(lights) if letter in GREEN_LETTERS}
 
 
 class Approach:
@@ -38,7 +34,7 @@ class Approach:
     ) -> None:
         self.lane, self.detector = layout.lanes[number], detectors[number]
         self._model = layout.thresholds
-        served = set().union(*(green_links(green.lights) for green in signal.greens))
+        served = set().union(*(going(green.lights) for green in signal.greens))
         links = {n: signal.links[n] for n in served if number in signal.links[n].lanes}
         self.exits = {n: link.exits for n, link in links.items()}
         self.main_links = {n for n, k in links.items() if k.turn == "straight"} or set(links)
@@ -141,7 +137,7 @@ class SignalHealth:
         for approach in self._approaches:
             if not approach.main_links & self._green:
                 approach.green_since = now
-        self._green = green_links(lights)
+        self._green = going(lights)
 
     def count(self, now: int) -> None:
         """Match the vehicles that reach an exit with those that have left a stop line."""

@@ -24,6 +24,10 @@ def has_priority(letter: str) -> bool:
     return right_of_way(letter) == 2
 
 
+def going(lights: str) -> set[int]:
+    return {link for link, letter in enumerate(lights) if letter in GREEN_LETTERS}
+
+
 class Thresholds(NamedTuple):
     """Where the predicates change level, and the driving model behind the crossing times."""
 

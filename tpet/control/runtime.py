@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 from tpet.control.entities import MEMORY_SIZE
 from tpet.control.facts import observe
 from tpet.control.fallback import Fallback
-from tpet.control.flatten import FlatLayout, possible_lights
+from tpet.control.flatten import FlatLayout
+from tpet.control.greens import possible_lights
 from tpet.control.guard import choose_phases, show_lights, watch_reds
 from tpet.control.layout import Layout
 from tpet.control.plain_view import PlainTables

@@ -5,7 +5,7 @@ from itertools import starmap
 from typing import Any
 
 from tpet.control.detector import CHECK_SECONDS, Detector, Vehicles
-from tpet.control.flatten import gap_lanes
+from tpet.control.greens import gap_lanes
 from tpet.control.health import SignalHealth
 from tpet.control.layout import Layout, Signal
 from tpet.control.records import Reading

@@ -7,7 +7,8 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 
 from tpet.control.entities import TURNS
-from tpet.control.flatten import append_span, switched_links
+from tpet.control.flatten import append_span
+from tpet.control.greens import switched_links
 from tpet.control.layout import (
     GREEN_LETTERS,
     Feeder,

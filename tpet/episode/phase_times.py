@@ -7,10 +7,9 @@ from itertools import groupby, pairwise
 from operator import itemgetter
 from statistics import fmean
 
-from tpet.control.flatten import calling_phases
-from tpet.control.layout import Signal, right_of_way
+from tpet.control.greens import calling_phases
+from tpet.control.layout import Signal, going, right_of_way
 from tpet.episode.movements import NO_PHASE, phase_in_words, phase_reader
-from tpet.scenario.plans.plan import going
 from tpet.scenario.streets import SignalMovement
 
 Spans = list[tuple[int, int]]  # when each of a phase's greens began and ended

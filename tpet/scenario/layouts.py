@@ -4,8 +4,9 @@ import heapq
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from tpet.control.flatten import CALL_RANGE, least_max_red
+from tpet.control.flatten import CALL_RANGE
 from tpet.control.layout import UNLIMITED, Feeder, Lane, Layout, Loop, Signal, Thresholds
+from tpet.control.rounds import least_max_red
 from tpet.errors import InputError, nearest
 from tpet.scenario.loops import place_loops
 from tpet.scenario.settings import Mode, Rules

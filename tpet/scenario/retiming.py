@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
-from tpet.control.flatten import change_seconds
+from tpet.control.greens import change_seconds
 from tpet.control.layout import Signal, Stage
 
 # Who runs the lights: the guard, a fixed plan, or one of SUMO's own two types of controller.

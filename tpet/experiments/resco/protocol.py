@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from tpet.control.layout import GREEN_LETTERS, UNLIMITED, Green, Layout, Stage
+from tpet.control.layout import GREEN_LETTERS, UNLIMITED, Green, Layout, Stage, going
 from tpet.episode.evaluator import Evaluator
 from tpet.errors import InputError
 from tpet.scenario.base import Scenario
-from tpet.scenario.plans.plan import YELLOW_LETTERS, going
+from tpet.scenario.plans.plan import YELLOW_LETTERS
 from tpet.scenario.settings import Mode, Rules
 from tpet.scenario.sumo.programs import AnyProgram, Program
 from tpet.scenario.sumo.scenario import SumoScenario

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tpet.archive.session import Session
-from tpet.control.flatten import change_seconds
+from tpet.control.greens import change_seconds
 from tpet.control.layout import Green, Signal
 from tpet.episode.movements import own_links
 from tpet.episode.observation import Observation

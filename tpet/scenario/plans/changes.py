@@ -5,15 +5,8 @@ from itertools import accumulate, groupby, pairwise
 from operator import attrgetter
 from typing import NamedTuple
 
-from tpet.control.layout import GREEN_LETTERS, Stage, gives_way, has_priority, right_of_way
-from tpet.scenario.plans.plan import (
-    RED_YELLOW,
-    YELLOW_LETTERS,
-    Pair,
-    PlanCycle,
-    going,
-    whole_seconds,
-)
+from tpet.control.layout import GREEN_LETTERS, Stage, gives_way, going, has_priority, right_of_way
+from tpet.scenario.plans.plan import RED_YELLOW, YELLOW_LETTERS, Pair, PlanCycle, whole_seconds
 from tpet.scenario.plans.times import PlanTimes, Start, starts
 
 

@@ -2,9 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from tpet.control.layout import Stage, gives_way
+from tpet.control.layout import Stage, gives_way, going
 from tpet.scenario.plans.changes import Changes, events
-from tpet.scenario.plans.plan import going
 from tpet.scenario.plans.times import Start
 
 

@@ -6,7 +6,7 @@ from itertools import groupby, takewhile
 from operator import attrgetter
 from typing import NamedTuple
 
-from tpet.control.layout import GREEN_LETTERS
+from tpet.control.layout import going
 
 YELLOW_LETTERS = "yY"
 RED_YELLOW = "u"
@@ -70,10 +70,6 @@ class PlanCycle(NamedTuple):
         for place, lights in self.greens:
             found.setdefault(lights, []).append(place)
         return found
-
-
-def going(lights: str) -> set[int]:
-    return {link for link, letter in enumerate(lights) if letter in GREEN_LETTERS}
 
 
 def always_going(rows: Iterable[CycleRow]) -> set[int]:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 
-from tpet.control.flatten import change_seconds
+from tpet.control.greens import change_seconds
 from tpet.control.layout import (
     GREEN_LETTERS,
     UNLIMITED,
@@ -15,12 +15,13 @@ from tpet.control.layout import (
     Split,
     Stage,
     gives_way,
+    going,
     has_priority,
     right_of_way,
 )
 from tpet.errors import InputError
 from tpet.scenario.plans.changes import stages_of, yellow_letter
-from tpet.scenario.plans.plan import Pair, going, whole_seconds
+from tpet.scenario.plans.plan import Pair, whole_seconds
 from tpet.scenario.plans.rings import RingPlan, pair_name
 from tpet.scenario.plans.stated import check_maximum, check_phases, stated_intergreens
 from tpet.scenario.settings import DEFAULT_CLEARANCE, DEFAULT_MIN_GREEN, Rules

@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from itertools import groupby
 from operator import itemgetter
 
-from tpet.control.layout import UNLIMITED, Green, Opening, Signal, Split
+from tpet.control.layout import UNLIMITED, Green, Opening, Signal, Split, going
 from tpet.errors import InputError
 from tpet.scenario.plans.changes import Changes, events
 from tpet.scenario.plans.holds import Holds
-from tpet.scenario.plans.plan import CycleRow, PlanCycle, going, whole_seconds
+from tpet.scenario.plans.plan import CycleRow, PlanCycle, whole_seconds
 from tpet.scenario.plans.stated import (
     check_maximum,
     check_phases,

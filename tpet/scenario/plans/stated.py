@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import permutations
 from typing import Any
 
-from tpet.control.flatten import change_seconds, hold_after
+from tpet.control.greens import change_seconds, hold_after
 from tpet.control.layout import Green, Stage, has_priority
 from tpet.errors import InputError
 from tpet.scenario.plans.plan import Pair, whole_seconds

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import product, takewhile
 from typing import NamedTuple
 
-from tpet.control.layout import GREEN_LETTERS, gives_way, right_of_way
+from tpet.control.layout import GREEN_LETTERS, gives_way, going, right_of_way
 from tpet.scenario.plans.plan import (
     LONGEST_INTERGREEN,
     RED_YELLOW,
@@ -14,7 +14,6 @@ from tpet.scenario.plans.plan import (
     CycleRow,
     Pair,
     PlanCycle,
-    going,
     whole_seconds,
 )
 from tpet.scenario.settings import DEFAULT_CLEARANCE

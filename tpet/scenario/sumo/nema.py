@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element, SubElement
 
-from tpet.control.layout import Link, Signal
+from tpet.control.layout import Link, Signal, going
 from tpet.errors import InputError
-from tpet.scenario.plans.plan import LONGEST_USUAL_CHANGE, going, why_never_served
+from tpet.scenario.plans.plan import LONGEST_USUAL_CHANGE, why_never_served
 from tpet.scenario.plans.ring_signals import controlled_rings
 from tpet.scenario.plans.rings import NemaPhase, RingPlan, pair_name
 from tpet.scenario.settings import Rules

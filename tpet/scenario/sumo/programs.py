@@ -7,15 +7,14 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import pairwise
 from xml.etree.ElementTree import Element, SubElement
 
-from tpet.control.flatten import hold_after
-from tpet.control.layout import Link, Signal, gives_way, has_priority, right_of_way
+from tpet.control.greens import hold_after
+from tpet.control.layout import Link, Signal, gives_way, going, has_priority, right_of_way
 from tpet.scenario.plans.plan import (
     RED_YELLOW,
     YELLOW_LETTERS,
     CycleRow,
     PlanCycle,
     always_going,
-    going,
     join_repeats,
     long_clearances,
     why_never_served,

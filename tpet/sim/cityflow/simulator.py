@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tpet.control.flatten import possible_lights
+from tpet.control.greens import possible_lights
 from tpet.control.records import NONE
 from tpet.errors import InputError
 from tpet.scenario.cityflow.scenario import CityFlowScenario
