@@ -134,12 +134,14 @@ def test_a_shorter_range_leaves_the_observation_as_it_was(grid):
     counts = []
 
     def count(observation):
-        near = observation.within(20).phases.approaching.sum()
-        counts.append((near, observation.phases.approaching.sum()))
+        seen = observation.within(0), observation.within(20), observation
+        counts.append(
+            [(each.phases.approaching.sum(), each.lanes.approaching.sum()) for each in seen]
+        )
 
     assert play(grid, Calls(count), Traffic()) == play(grid, Calls(lambda _: None), Traffic())
-    near, usual = np.sum(counts, axis=0)
-    assert 0 < near < usual
+    for at_the_line, near, usual in np.sum(counts, axis=0).T:
+        assert 0 <= at_the_line < near < usual
 
 
 def test_wall_seconds_leaves_out_compiling(grid, monkeypatch):

@@ -37,7 +37,9 @@ class Observation:
     The phases of all the signals are numbered in one sequence, which the scores follow too.
     """
 
-    def __init__(self, simulator: Simulator, readings: Any, approach_range: float = 0.0) -> None:
+    def __init__(
+        self, simulator: Simulator, readings: Any, approach_range: float | None = None
+    ) -> None:
         self._simulator, self._readings, self._range = simulator, readings, approach_range
         self._time = simulator.time
 
@@ -93,13 +95,14 @@ class Observation:
 
     @cached_property
     def _senses(self) -> Any:
-        metres = self._range or self.layout.thresholds.approach_range
+        metres = self.layout.thresholds.approach_range if self._range is None else self._range
         return live_control(self).restated(self._readings, self._time, metres)
 
     @cached_property
     def _lanes(self) -> LaneFacts:
         """At the usual range they are already measured, which spares working out the facts."""
-        lanes = self._senses.lanes if self._range else copy_records(live_control(self).senses.lanes)
+        is_usual = self._range is None
+        lanes = copy_records(live_control(self).senses.lanes) if is_usual else self._senses.lanes
         return LaneFacts(*map(_read_only(lanes).__getitem__, LaneFacts._fields))
 
     @staticmethod
