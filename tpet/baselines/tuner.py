@@ -12,13 +12,7 @@ from tpet.baselines.actuation import Actuation
 from tpet.baselines.families import BY_DELAY, BY_GAPS, ActuatedControls, FixedPlans
 from tpet.baselines.fitting import Score, Trials, fit, race
 from tpet.baselines.watching import survey, try_out
-from tpet.episode.baselines import (
-    DELAY_BASED,
-    TUNED_PLAN,
-    TUNED_RULES,
-    Untuned,
-    controller_named,
-)
+from tpet.episode.baselines import DELAY_BASED, TUNED_PLAN, TUNED_RULES, Untuned, controller_named
 from tpet.episode.controllers import Controller, OwnProgram, PolicyController
 from tpet.episode.evaluator import Evaluator, Traffic
 from tpet.episode.metrics import Metrics, measured

@@ -13,14 +13,7 @@ from tpet.control.greens import (
     switched_links,
     timers_of,
 )
-from tpet.control.layout import (
-    GREEN_LETTERS,
-    Layout,
-    Signal,
-    Stage,
-    gives_way,
-    right_of_way,
-)
+from tpet.control.layout import GREEN_LETTERS, Layout, Signal, Stage, gives_way, right_of_way
 from tpet.control.records import (
     NONE,
     Change,

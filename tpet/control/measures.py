@@ -3,15 +3,7 @@
 from collections.abc import Sequence
 
 from tpet.control.layout import Thresholds
-from tpet.control.records import (
-    NONE,
-    STOPPED_SPEED,
-    Guard,
-    LaneState,
-    LinkState,
-    Reading,
-    Senses,
-)
+from tpet.control.records import NONE, STOPPED_SPEED, Guard, LaneState, LinkState, Reading, Senses
 
 RATE_MEMORY = 300.0
 STALL_TIME = 5.0

@@ -12,12 +12,7 @@ from tpet.episode.packing import FIRST_SCORE, JUNCTIONS, PHASES, columns_of, pac
 from tpet.errors import PolicyError
 from tpet.policy.check import Policy
 from tpet.policy.sandbox.parent import thread_sandbox
-from tpet.policy.sandbox.wire import (
-    BODY,
-    FIRST_FLOAT,
-    LENGTH,
-    SCORES,
-)
+from tpet.policy.sandbox.wire import BODY, FIRST_FLOAT, LENGTH, SCORES
 from tpet.sim.chain import Call, make_call
 from tpet.sim.compiled_control import Control
 from tpet.sim.compiled_view import CompiledTables

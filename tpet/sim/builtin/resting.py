@@ -11,16 +11,7 @@ import math
 from tpet.control.records import NONE
 from tpet.sim.builtin.branchless import either, greater, lesser
 from tpet.sim.builtin.junction import blocker_of, is_full, nears_link
-from tpet.sim.builtin.state import (
-    BUSY,
-    FREE,
-    NOBODY,
-    ROUNDING,
-    STANDING,
-    Segment,
-    Vehicle,
-    World,
-)
+from tpet.sim.builtin.state import BUSY, FREE, NOBODY, ROUNDING, STANDING, Segment, Vehicle, World
 from tpet.sim.jit import inlined
 
 

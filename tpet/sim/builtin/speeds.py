@@ -16,13 +16,7 @@ from tpet.sim.builtin.following import (
     leader_beyond,
     stopping_speed,
 )
-from tpet.sim.builtin.junction import (
-    along_link,
-    can_stop_short,
-    find_blocker,
-    is_shut,
-    nears_link,
-)
+from tpet.sim.builtin.junction import along_link, can_stop_short, find_blocker, is_shut, nears_link
 from tpet.sim.builtin.resting import start_resting
 from tpet.sim.builtin.state import (
     BUSY,
