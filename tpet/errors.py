@@ -55,5 +55,7 @@ def _how_to_install(extra: str) -> str:
         origin = json.loads(installed.read_text("direct_url.json") or "{}")
         if "vcs_info" in origin or "archive_info" in origin:
             address = f"git+{origin['url']}" if "vcs_info" in origin else origin["url"]
+            # The pip that comes with Python 3.11 refuses a git address that names no host.
+            address = address.replace("git+file:///", "git+file://localhost/")
             return f'Run: pip install "tpet[{extra}] @ {address}"'
     return f'In TPET\'s source folder, run: pip install ".[{extra}]"'

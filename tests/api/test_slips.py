@@ -2,6 +2,7 @@
 
 import json
 import logging
+from types import SimpleNamespace
 
 import pytest
 from click.testing import CliRunner
@@ -9,6 +10,7 @@ from click.testing import CliRunner
 import tpet
 from tpet.cli.app import app
 from tpet.episode.evaluator import Evaluator
+from tpet.errors import require_extra
 from tpet.policy.constants import Constants
 from tpet.pool.jobs import open_pool
 from tpet.scenario.settings import Rules
@@ -119,3 +121,19 @@ def test_a_workers_notice_reaches_the_user_once(caplog):
         for _ in range(2):
             pool.submit(job).result()
     assert caplog.messages == ["A notice from a worker."]
+
+
+@pytest.mark.parametrize(
+    ("origin", "address"),
+    [
+        ({"url": "file:///src/tpet", "vcs_info": {}}, "git+file://localhost/src/tpet"),
+        ({"url": "https://example.org/tpet", "vcs_info": {}}, "git+https://example.org/tpet"),
+        ({"url": "file:///tpet.whl", "archive_info": {}}, "file:///tpet.whl"),
+    ],
+)
+def test_a_missing_extra_is_installed_from_where_tpet_came(monkeypatch, origin, address):
+    installed = SimpleNamespace(read_text=lambda _: json.dumps(origin))
+    monkeypatch.setattr("importlib.metadata.distributions", lambda name: [installed])
+    with pytest.raises(tpet.InputError) as refusal:
+        require_extra("no_such_module", "sumo")
+    assert str(refusal.value).endswith(f'pip install "tpet[sumo] @ {address}"')
