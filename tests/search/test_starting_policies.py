@@ -92,7 +92,10 @@ def test_the_built_in_proposer_and_the_tuner_work_on_look_ahead(tmp_path):
     assert {"tuning"} < {each.operator for each in programs}
     assert not [each.reason for each in run.candidates(1) if each.status in ("invalid", "failed")]
     tuned = next(each for each in programs if each.operator == "tuning")
-    assert Constants(tuned.source).values["HEADWAY"] == pytest.approx(2.2, rel=0.4)
+    (parent,) = (each for n in (0, 1) for each in run.candidates(n) if each.id in tuned.parents)
+    before, after = Constants(parent.source), Constants(tuned.source)
+    assert after.values["HEADWAY"] != before.values["HEADWAY"]
+    assert before.written_with(after.values) == tuned.source
     assert all("# a sequence covers" in each.source for each in programs)
 
 
