@@ -158,20 +158,20 @@ def test_waiting_includes_time_kept_off_the_map(tmp_path):
 
 
 def test_gains_are_the_share_of_each_rivals_waiting_that_is_saved():
-    def point(series, x, *waits):
+    def bar(series, x, *waits):
         return Bar(series, x, tuple(Measurement(Metrics(), waiting=wait) for wait in waits))
 
-    points = [
-        *(point("D3QN-LLM", "900", 4, 6), point("FIXED-TSC", "900", 10, 10)),
-        *(point("D3QN-LLM", "1500", 24, 26), point("FIXED-TSC", "1500", 20, 20)),
+    bars = [
+        *(bar("D3QN-LLM", "900", 4, 6), bar("FIXED-TSC", "900", 10, 10)),
+        *(bar("D3QN-LLM", "1500", 24, 26), bar("FIXED-TSC", "1500", 20, 20)),
     ]
-    chart = BarChart("weather-sunny", "Title", "rate", points, [], against_baselines=True)
+    chart = BarChart("weather-sunny", "Title", "rate", bars, [], against_baselines=True)
     assert [row[2:5] for row in chart_table(chart).rows] == [
         ["5.0 ±1.4", "", ""],
         ["10.0 ±0.0", "50%", "46-56%"],
         ["25.0 ±1.4", "", ""],
         ["20.0 ±0.0", "-25%", "46-56%"],
     ]
-    summary = weather_table([chart, replace(chart, name="weather-rainy", points=points[:2])])
+    summary = weather_table([chart, replace(chart, name="weather-rainy", bars=bars[:2])])
     assert summary.header == ["controller", "sunny", "gain", "rainy", "gain", "paper"]
     assert summary.rows[1] == ["FIXED-TSC", "15.0 ±0.0", "0%", "10.0 ±0.0", "50%", "46-56%"]
