@@ -56,6 +56,32 @@ COMPILED = [
     "[sum(c) for c in zip(*((l.queue, l.index) for l in junction.lanes))][phase.index % 2]",
     "sum(a * b for a, b in zip(*([1, 2, 3], [phase.queue, 5])))",
     """
+    items = [1, phase.index]
+    def lengthen(x):
+        if len(items) < 40:
+            items.append(x + 1)
+        return x
+    return sum(n * x for n, x in enumerate([lengthen(x) for x in items]))
+    """,
+    """
+    pairs = [a * b for a in range(phase.index + 1) for b in range(9)]
+    fixed, grown = [1, 2], [3]
+    early = fixed[0] + len(fixed.copy())
+    (fixed if phase.index % 2 else grown).extend(pairs)
+    wider = list(fixed)
+    wider[0] = 0.5
+    return early + sum(fixed) + 100 * sum(grown) + sum(wider) + len(list([]))
+    """,
+    """
+    def tail(items, turns):
+        return tail(items.copy(), turns - 1) + items.pop() if turns else len(items)
+    rows = [[phase.index, 2], [3]]
+    twin = rows.copy()
+    twin[0][0] += 1
+    twin[1] = [7]
+    return tail(rows[0] + rows[1], 2) + sum(x for x in rows[0] if rows[0].pop())
+    """,
+    """
     total = 0
     for first in range(2):
         for n, lane in enumerate(l for l in junction.lanes if l.index > first):
@@ -205,6 +231,7 @@ def test_this_runs_wholly_as_machine_code(body):
         ("max(v.speed for v in junction.lanes[0].vehicles)", "ValueError"),
         ("math.exp(phase.time_red * 100)", "OverflowError"),
         ("int(phase.queue * math.inf)", "Error"),
+        ("(1e200 + phase.queue) ** 2", "OverflowError"),
         ("{0: 1}[phase.index]", "KeyError"),
         ("a, b = junction.phases\nreturn 0", "ValueError"),
         ("if phase.index == 0:\n    x = 1\nreturn x", "UnboundLocalError"),
@@ -299,6 +326,16 @@ def test_rounding_is_pythons_own_beside_each_tie(sandbox, digits):
     values = [*ties, *(math.nextafter(x, way) for x in ties for way in (-math.inf, math.inf))]
     sandbox.take(f"def score(phase, junction):\n    return round(phase.queue, {digits})")
     assert sandbox.scores(values) == [round(value, digits) for value in values]
+    assert sandbox.is_compiled and not sandbox.retries
+
+
+def test_a_square_is_pythons_own_where_that_is_not_the_product(sandbox):
+    chance = random.Random(0)
+    drawn = [chance.uniform(-2, 2) * 2.0 ** chance.randint(-60, 60) for _ in range(200_000)]
+    edges = [0.0, -0.0, 1e-160, 5e-324, 1e154, 2.0**27 + 1, math.nextafter(2, 0), math.sqrt(2)]
+    values = [*edges, *drawn[:500], *(x for x in drawn if x**2 != x * x)]
+    sandbox.take("def score(phase, junction):\n    return phase.queue ** 2")
+    assert sandbox.scores(values) == [value**2 for value in values]
     assert sandbox.is_compiled and not sandbox.retries
 
 

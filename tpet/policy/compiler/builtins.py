@@ -8,6 +8,7 @@ from tpet.policy.compiler import calls, comparing, expressions, loops, numbers, 
 from tpet.policy.compiler.code import Code, Value, literal
 from tpet.policy.compiler.kinds import (
     INT,
+    SEQUENCES,
     Composite,
     Fields,
     ListOf,
@@ -21,6 +22,8 @@ from tpet.policy.compiler.scopes import Generator, Lazy
 
 if TYPE_CHECKING:
     from tpet.policy.compiler.lowering import Lowering
+
+STEPS_TO_COPY = 8  # an item, as for a turn of the loop in the prelude's `builtin_list`
 
 
 def float_from(text: str) -> Value:
@@ -117,8 +120,13 @@ def _of_the_prelude(code: Code, name: str, arguments: list[Value], place: Hashab
             return None
         case "reserved", [capacity]:
             return sequences.new_list(code, code.inference.list_at(place, "list"), capacity)
-        case "size_hint", [items]:
-            return loops.size_hint(code, items)
+        case "room_for", [items]:
+            return loops.room_for(code, items, code.inference.list_at(place, "list"))
+        case "is_sequence", [items]:
+            return literal(form_of(items.kind) in SEQUENCES)
+        case "copied", [items]:
+            kind = code.inference.list_at(place, "list")
+            return sequences.copied(code, sequences.indexable(code, items), kind, STEPS_TO_COPY)
         case "is_lazy", [items]:
             return literal(loops.lazy_in(items) is not None)
         case "formed_like", [Value(ListOf() as kind, pointer), model]:
@@ -141,7 +149,9 @@ def _of_the_prelude(code: Code, name: str, arguments: list[Value], place: Hashab
             )
             return code.pack(rows.kind, [first, sequences.length(code, places)])
         case "shorten", [items, count]:
-            sequences.set_length(code, items, count)
+            sequences.shorten(code, items, count)
+        case "put", [items, item]:
+            sequences.put(code, items, item)
         case "note_removal", [items]:
             sequences.note_removal(code, items)
         case "store_memory", [number, value]:

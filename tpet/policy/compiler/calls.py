@@ -4,11 +4,10 @@ import ast
 from collections.abc import Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from tpet.policy.compiler import builtins, expressions, fields, loops, machine, sequences
+from tpet.policy.compiler import builtins, expressions, fields, loops, sequences
 from tpet.policy.compiler.code import Value, literal
 from tpet.policy.compiler.flow import Variable
 from tpet.policy.compiler.kinds import (
-    INT,
     SEQUENCES,
     Fields,
     ListOf,
@@ -250,14 +249,7 @@ def call_function(
         target = program.separate(callee)
     if target is None:
         target = program.function(function, kinds, {n: v.kind for n, v in captured.items()})
-    deeper = code.let(INT, "add i64 %depth, 1")
-    code.require(code.test(f"icmp ult {deeper}, {machine.MAX_DEPTH}"))
-    passed = ", ".join(
-        map(str, ["ptr %state", "ptr %message", deeper, *values, *captured.values()])
-    )
-    result = code.let(target.result, f"call {target.result.llvm} {target.name}({passed})")
-    code.require(code.test(f"icmp eq {code.state('gave_up')}, 0"))
-    return result
+    return code.call(target.name, [*values, *captured.values()], target.result)
 
 
 def check_portable(value: Value) -> None:

@@ -58,6 +58,8 @@ class Code:
         self._blocks: list[BasicBlock] = []
         self._opening = self.new_block()
         self.block = self.new_block()
+        self._steps = self.slot(INT)  # its own copy of those left, which can stay in a register
+        self._take_steps()
 
     def new_block(self) -> BasicBlock:
         block = BasicBlock()
@@ -93,10 +95,10 @@ class Code:
         self.do(f"br {condition}, label %{yes.label}, label %{no.label}{odds}")
         return yes, no
 
-    def require(self, condition: Value) -> None:
+    def require(self, condition: Value, otherwise: str = "give_up") -> None:
         if condition != TRUE:
             after = self.new_block()
-            self.do(f"br {condition}, label %{after.label}, label %give_up, {machine.LIKELY}")
+            self.do(f"br {condition}, label %{after.label}, label %{otherwise}, {machine.LIKELY}")
             self.block = after
 
     def test(self, instruction: str) -> Value:
@@ -144,10 +146,34 @@ class Code:
     def state(self, name: str, kind: ValueKind = INT) -> Value:
         return self.let(kind, f"load {kind.llvm}, ptr {self.name(machine.field(name))}")
 
-    def spend(self, steps: int) -> None:
-        left = self.let(INT, f"sub {self.state('steps_left')}, {steps}")
-        self.do(f"store {left}, ptr {self.name(machine.field('steps_left'))}")
-        self.require(self.test(f"icmp sge {left}, 0"))
+    def spend(self, steps: int, times: Value | None = None) -> None:
+        cost = self.name(f"mul {times}, {steps}") if times else steps
+        left = self.let(INT, f"sub nsw {self._steps_left()}, {cost}")
+        self.do(f"store {left}, ptr {self._steps}")
+        self.require(self.test(f"icmp sge {left}, 0"), otherwise="spent")
+
+    def _steps_left(self) -> Value:
+        return self.let(INT, f"load i64, ptr {self._steps}")
+
+    def _take_steps(self) -> None:
+        self.do(f"store {self.state('steps_left')}, ptr {self._steps}")
+
+    def _hand_steps_on(self) -> None:
+        self.do(f"store {self._steps_left()}, ptr {self.name(machine.field('steps_left'))}")
+
+    def call(self, function: str, arguments: Sequence[Value], result: ValueKind) -> Value:
+        deeper = self.let(INT, "add i64 %depth, 1")
+        self.require(self.test(f"icmp ult {deeper}, {machine.MAX_DEPTH}"))
+        passed = ", ".join(map(str, ["ptr %state", "ptr %message", deeper, *arguments]))
+        self._hand_steps_on()
+        found = self.let(result, f"call {result.llvm} {function}({passed})")
+        self.require(self.test(f"icmp eq {self.state('gave_up')}, 0"))
+        self._take_steps()
+        return found
+
+    def give_back(self, result: Value) -> None:
+        self._hand_steps_on()
+        self.do(f"ret {result}")
 
     def library_call(self, name: str, *arguments: Value) -> Value:
         """Call the C library that Python's own math calls. LLVM may not swap in other code."""
@@ -162,5 +188,4 @@ class Code:
             if not (block and block[-1].startswith(("br ", "ret "))):
                 block.append("br label %give_up")
         blocks = ("\n".join([f"{block.label}:", *block]) for block in self._blocks)
-        ending = f"give_up:\nstore i64 1, ptr %state\nret {Value(result)}"
-        return "\n".join([heading + " {", *blocks, ending, "}"])
+        return "\n".join([heading + " {", *blocks, machine.GIVING_UP, f"ret {Value(result)}", "}"])

@@ -95,6 +95,7 @@ class Items:
 
     def __init__(self) -> None:
         self.kind: ValueKind | None = None
+        self.is_resized = False  # or else each keeps its first length, with its items in place
         self.merged_into: Items | None = None
 
 
@@ -178,6 +179,10 @@ class Inference:
         if wider != holder.items.kind:
             holder.items.kind, self.changed = wider, True
 
+    def resize(self, holder: ListOf) -> None:
+        if not holder.items.is_resized:
+            holder.items.is_resized = self.changed = True
+
     def item_kind(self, kind: ValueKind) -> ValueKind | None:
         match kind:
             case ListOf():
@@ -231,5 +236,6 @@ class Inference:
             except Unsupported:
                 other.merged_into = None
                 raise
+            kept.items.is_resized |= other.is_resized
             self.changed = True
         return kept

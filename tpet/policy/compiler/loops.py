@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from tpet.policy.compiler import numbers, sequences
 from tpet.policy.compiler.code import Code, Value, literal
 from tpet.policy.compiler.flow import Edge
-from tpet.policy.compiler.kinds import INT, Static, Unsupported, form_of
+from tpet.policy.compiler.kinds import INT, ListOf, Static, Unsupported, form_of
 from tpet.policy.compiler.scopes import Generator, Lazy, outline
 from tpet.policy.compiler.sequences import tuple_of
 
@@ -37,11 +37,7 @@ def _cursor(code: Code, items: Value) -> Cursor:
         case None if form_of(items.kind) == "set":
             return _dict_cursor(code, items, "items")
         case None:
-            items = sequences.indexable(code, items)
-            return Cursor(
-                has=lambda turn: numbers.compare(code, ast.Lt, turn, sequences.length(code, items)),
-                get=lambda turn: sequences.item(code, items, turn),
-            )
+            return _sequence_cursor(code, sequences.indexable(code, items))
         case Lazy("keys" | "values" | "items" as part, [pairs]):
             return _dict_cursor(code, pairs, part)
         case Lazy("enumerate", [inner, start]):
@@ -60,6 +56,16 @@ def _cursor(code: Code, items: Value) -> Cursor:
             code.require(literal(form_of(inner.kind) != "set"))
             return _reversed(code, inner)
     raise Unsupported("this zips or reverses a generator; write [...] in place of (...)")
+
+
+def _sequence_cursor(code: Code, items: Value) -> Cursor:
+    fixed = None if sequences.is_resized(items) else sequences.length(code, items)
+    return Cursor(
+        has=lambda turn: numbers.compare(
+            code, ast.Lt, turn, fixed or sequences.length(code, items)
+        ),
+        get=lambda turn: sequences.item(code, items, turn),
+    )
 
 
 def _dict_cursor(code: Code, pairs: Value, part: str) -> Cursor:
@@ -164,10 +170,16 @@ def _generate(
     iterate(writer, items, take, (scope.place, clause), steps + outline(node).steps)
 
 
-def size_hint(code: Code, items: Value) -> Value:
-    """Return how many items to make room for."""
-    while lazy := lazy_in(items):
-        if not lazy.over:
-            break
+def room_for(code: Code, items: Value, kind: ListOf) -> Value:
+    """Return an empty list, to be given all of `items`. It is resized if they cannot be counted."""
+    generators = []
+    while (lazy := lazy_in(items)) and lazy.over:
+        generators += [lazy.node] if isinstance(lazy, Generator) else []
         items = lazy.over[0]
-    return sequences.length(code, items) if form_of(items.kind) else literal(0)
+    is_counted = form_of(items.kind) is not None
+    can_lengthen = generators and sequences.is_resized(items)
+    if not is_counted or can_lengthen or any(len(each.generators) > 1 for each in generators):
+        code.inference.resize(kind)
+    return sequences.new_list(
+        code, kind, sequences.length(code, items) if is_counted else literal(0)
+    )

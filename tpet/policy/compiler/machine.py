@@ -2,9 +2,12 @@
 
 import ctypes
 
+from tpet.control.entities import COLUMNS
+
 MAX_CONSTANTS = 2000
 MAX_DEPTH = 100  # far short of Python's own limit
 ARENA_BYTES = 64 << 20
+HEADER_BYTES = 24  # of a list: its length, its capacity and the place of its items
 
 
 class State(ctypes.Structure):
@@ -26,9 +29,29 @@ def field(name: str) -> str:
     return f"getelementptr i8, ptr %state, i64 {getattr(State, name).offset}"
 
 
+def _readable(size: int) -> str:
+    """Return the type of a pointer that LLVM may read through early, as before a loop."""
+    return f"ptr align 8 dereferenceable({size})"
+
+
+def apart(name: str) -> str:
+    """Mark a read or a write. LLVM takes those with different names never to overlap."""
+    group = f'!{{!"{name}", !0}}'
+    return f"!tbaa !{{{group}, {group}, i64 0}}"
+
+
+A_LIST = _readable(HEADER_BYTES)
 # Every function takes these first. The message begins with the place of each of its columns.
-COMMON = "ptr noalias %state, ptr noalias readonly %message, i64 %depth"
-HEADER, ITEM = "!tbaa !3", "!tbaa !4"  # so that writing an item does not make a length stale
+COMMON = (
+    f"{_readable(ctypes.sizeof(State))} noalias %state, "
+    f"{_readable(8 * len(COLUMNS))} noalias readonly %message, i64 %depth"
+)
+GIVING_UP = f"""spent:
+  %left.at = {field("steps_left")}
+  store i64 -1, ptr %left.at
+  br label %give_up
+give_up:
+  store i64 1, ptr %state"""
 
 SUPPORT = f"""
 define internal ptr @allocate(ptr %state, i64 %bytes) alwaysinline {{
@@ -70,12 +93,8 @@ declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
 
 METADATA = f"""
 !0 = !{{!"lists"}}
-!1 = !{{!"header", !0}}
-!2 = !{{!"item", !0}}
-!3 = !{{!1, !1, i64 0}}
-!4 = !{{!2, !2, i64 0}}
-!5 = !{{}}
-!6 = !{{!"branch_weights", i32 2000, i32 1}}
-!7 = !{{i64 0, i64 {1 << 53}}}
+!1 = !{{}}
+!2 = !{{!"branch_weights", i32 2000, i32 1}}
+!3 = !{{i64 0, i64 {1 << 53}}}
 """
-UNCHANGING, LIKELY, A_LENGTH = "!invariant.load !5", "!prof !6", "!range !7"
+UNCHANGING, LIKELY, A_LENGTH = "!invariant.load !1", "!prof !2", "!range !3"

@@ -41,6 +41,7 @@ def _machine_code(text: str, symbol: str) -> tuple[int, Any]:
     options.loop_vectorization = options.slp_vectorization = options.loop_unrolling = False
     builder = llvm.create_pass_builder(target, options)
     with builder, builder.getModulePassManager() as passes:
+        passes.add_merge_functions_pass()  # the forms of one function often come out the same
         passes.run(module, builder)
     engine = llvm.create_mcjit_compiler(module, target)
     engine.finalize_object()
@@ -49,7 +50,9 @@ def _machine_code(text: str, symbol: str) -> tuple[int, Any]:
 
 llvm.initialize_native_target()
 llvm.initialize_native_asmprinter()
-_CPU, _FEATURES = llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
+# With AVX-512, LLVM chooses between two floats through a mask register, which is slower.
+_CPU = llvm.get_host_cpu_name()
+_FEATURES = llvm.get_host_cpu_features().flatten().replace("+avx512", "-avx512")
 
 
 class Machine:

@@ -1,6 +1,7 @@
 """Arithmetic that gives Python's own results, to the last bit."""
 
 import ast
+import sys
 
 from tpet.policy.compiler.code import FALSE, TRUE, Code, Value, literal
 from tpet.policy.compiler.kinds import (
@@ -32,6 +33,8 @@ OF_ONE = (
     "sin", "tan", "tanh",
 )  # fmt: skip
 LIBRARY = dict.fromkeys((*OF_ONE, "sqrt", "fabs"), 1) | {"pow": 2, "fmod": 2}
+# The `pow` of glibc and of musl errs by under 0.52 of the last place, short of extreme results.
+POW_IS_NEARLY_EXACT = sys.platform == "linux"
 ROUNDINGS = {"floor": "floor", "ceil": "ceil", "trunc": "trunc", "int": "trunc", "round": "rint"}
 
 
@@ -114,11 +117,26 @@ def binary(code: Code, operator: ast.operator, a: Value, b: Value) -> Value:
     if isinstance(operator, ast.Pow):
         if not (b.kind is INT and b.code.isdigit()):
             whole = code.both(whole, code.test(f"fcmp oge {y}, 0.0"))
-        return _result(code, library(code, "pow", x, y), whole)
+        is_square = b in (literal(2), literal(2.0)) and POW_IS_NEARLY_EXACT
+        return _result(code, _squared(code, x) if is_square else library(code, "pow", x, y), whole)
     code.require(code.test(f"fcmp une {y}, 0.0"))
     if isinstance(operator, ast.Div):
         return code.let(FLOAT, f"fdiv {x}, {y.code}")
     return _result(code, _float_division(code, x, y)[isinstance(operator, ast.Mod)], whole)
+
+
+def _squared(code: Code, x: Value) -> Value:
+    """`pow` can differ from the product only where the exact square is close to a tie."""
+    product = code.let(FLOAT, f"fmul {x}, {x.code}")
+    error = code.library_call("llvm.fma.f64", x, x, negative(code, product))
+    overstated = code.let(FLOAT, f"fmul {error}, 1.0625")
+    moved = code.let(FLOAT, f"fadd {product}, {overstated.code}")
+    is_doubtful = code.test(f"fcmp une {moved}, {product.code}")  # as is what is not finite
+    is_tiny = code.both(code.test(f"fcmp une {x}, 0.0"), _is_below(code, x, 2**-50))
+    is_extreme = code.either(is_tiny, code.negation(_is_below(code, x, 2**50)))
+    return code.only_if(
+        code.either(is_doubtful, is_extreme), lambda: library(code, "pow", x, literal(2)), product
+    )
 
 
 def _bitwise(code: Code, operator: ast.operator, a: Value, b: Value) -> Value:

@@ -11,10 +11,13 @@ from tpet.control.entities import MEMORY_SIZE
 
 def fail() -> NoReturn: ...  # type: ignore[empty-body]
 def reserved(capacity: Any) -> Any: ...  # an empty list
+def room_for(items: Any) -> Any: ...  # and one that is to hold these
+def put(made: Any, item: Any) -> None: ...  # append, within the room that was made
+def copied(sequence: Any) -> Any: ...
 def empty_set() -> Any: ...
 def is_dict(items: Any) -> Any: ...
 def is_set(items: Any) -> Any: ...
-def size_hint(items: Any) -> Any: ...
+def is_sequence(items: Any) -> Any: ...
 def is_lazy(items: Any) -> Any: ...
 def formed_like(items: Any, model: Any) -> Any: ...  # the same list, as a list, tuple or dict
 def shorten(items: Any, count: Any) -> None: ...
@@ -44,9 +47,11 @@ def call_remember(junction: Any) -> Any:
 
 
 def builtin_list(items: Any = (), /) -> Any:
-    made = reserved(size_hint(items))
+    if is_sequence(items):
+        return copied(items)
+    made = room_for(items)
     for item in items:
-        made.append(item)
+        put(made, item)
     return made
 
 
@@ -156,9 +161,9 @@ def contains(items: Any, wanted: Any) -> Any:
 def concatenated(a: Any, b: Any) -> Any:
     made = reserved(len(a) + len(b))
     for item in a:
-        made.append(item)
+        put(made, item)
     for item in b:
-        made.append(item)
+        put(made, item)
     return formed_like(made, a)
 
 
@@ -166,7 +171,7 @@ def repeated(items: Any, times: Any) -> Any:
     made = reserved(len(items) * max(0, whole(times)))
     for _ in range(times):
         for item in items:
-            made.append(item)
+            put(made, item)
     return formed_like(made, items)
 
 

@@ -10,7 +10,14 @@ from tpet.policy.compiler import machine
 from tpet.policy.compiler.calls import check_portable
 from tpet.policy.compiler.code import Value, literal
 from tpet.policy.compiler.flow import Learnt, Variable
-from tpet.policy.compiler.kinds import Inference, Static, Unreachable, Unsupported, ValueKind
+from tpet.policy.compiler.kinds import (
+    Inference,
+    ListOf,
+    Static,
+    Unreachable,
+    Unsupported,
+    ValueKind,
+)
 from tpet.policy.compiler.lowering import Lowering
 from tpet.policy.compiler.module import Defined, Module
 from tpet.policy.compiler.scopes import Builtin, Function, Scope, outline, parameters
@@ -30,6 +37,10 @@ _PRELUDE = {
 class Target(NamedTuple):
     name: str  # how a call refers to it
     result: ValueKind
+
+
+def _parameter(value: Value) -> str:
+    return f"{machine.A_LIST} {value.code}" if isinstance(value.kind, ListOf) else str(value)
 
 
 class Translation:
@@ -133,12 +144,12 @@ class Translation:
         def run() -> None:
             check_portable(value := writer.run_body(function, scope))
             learnt.result = self.inference.join(learnt.result, value.kind)
-            code.do(f"ret {convert(code, value, learnt.result)}")
+            code.give_back(convert(code, value, learnt.result))
 
         flow.follow(flow.leave(), run)
         result = learnt.result or literal(0.0).kind
         linkage = "" if name == ENTRY else "internal "
-        takes = ", ".join([machine.COMMON, *map(str, values)])
+        takes = ", ".join([machine.COMMON, *map(_parameter, values)])
         self._texts.append(code.text(f"define {linkage}{result.llvm} {name}({takes})", result))
         self._size += code.size
         self._problems += filter(None, [flow.problem])

@@ -25,8 +25,6 @@ from tpet.policy.compiler.kinds import (
 )
 from tpet.policy.compiler.numbers import as_float, as_int, is_whole, number
 
-HEADER_BYTES = 24
-
 
 def column(code: Code, entity: str, name: str, row: Value) -> Value:
     """Read one number from the message."""
@@ -38,7 +36,18 @@ def column(code: Code, entity: str, name: str, row: Value) -> Value:
 
 
 def _header(code: Code, items: Value, field: int) -> str:
-    return f"ptr {code.name(f'getelementptr i64, {items}, i64 {field}')}, {machine.HEADER}"
+    at = code.name(f"getelementptr inbounds i64, {items}, i64 {field}")
+    return f"ptr {at}, {_apart(items, f'header {field}')}"
+
+
+def _apart(items: Value, part: str) -> str:
+    """Lists that hold different types are different lists, so a write leaves the others known."""
+    assert isinstance(items.kind, ListOf)
+    return machine.apart(f"{part} of {(items.kind.items.kind or NONE).llvm}")
+
+
+def is_resized(items: Value) -> bool:
+    return isinstance(items.kind, ListOf) and items.kind.items.is_resized
 
 
 def _item_kind(items: Value) -> ValueKind:
@@ -52,19 +61,25 @@ def _size(kind: ValueKind) -> str:
     return f"i64 ptrtoint (ptr getelementptr ({kind.llvm}, ptr null, i64 1) to i64)"
 
 
+def _start(code: Code, items: Value) -> str:
+    if is_resized(items):
+        return code.name(f"load ptr, {_header(code, items, 2)}")
+    return code.name(f"getelementptr inbounds i8, {items}, i64 {machine.HEADER_BYTES}")
+
+
 def _place(code: Code, items: Value, index: Value) -> str:
-    start = code.name(f"load ptr, {_header(code, items, 2)}")
-    at = code.name(f"getelementptr {_item_kind(items).llvm}, ptr {start}, {index}")
-    return f"ptr {at}, {machine.ITEM}"
+    start = _start(code, items)
+    at = code.name(f"getelementptr inbounds {_item_kind(items).llvm}, ptr {start}, {index}")
+    return f"ptr {at}, {_apart(items, 'item')}"
 
 
 def new_list(code: Code, kind: ListOf, capacity: Value) -> Value:
     code.require(code.test(f"icmp ult {capacity}, {machine.ARENA_BYTES}"))
     needed = code.let(INT, f"mul {_size(kind.items.kind or NONE)}, {capacity.code}")
-    needed = code.let(INT, f"add {needed}, {HEADER_BYTES}")
+    needed = code.let(INT, f"add {needed}, {machine.HEADER_BYTES}")
     made = code.let(kind, f"call ptr @allocate(ptr %state, {needed})")
     code.require(code.test(f"icmp ne {made}, null"))
-    items = code.name(f"getelementptr i8, {made}, i64 {HEADER_BYTES}")
+    items = code.name(f"getelementptr i8, {made}, i64 {machine.HEADER_BYTES}")
     for field, value in enumerate((literal(0), capacity, f"ptr {items}")):
         code.do(f"store {value}, {_header(code, made, field)}")
     return made
@@ -88,6 +103,12 @@ def tuple_of(code: Code, parts: list[Value]) -> Value:
 
 def set_length(code: Code, items: Value, count: Value) -> None:
     code.do(f"store {count}, {_header(code, items, 0)}")
+
+
+def shorten(code: Code, items: Value, count: Value) -> None:
+    assert isinstance(items.kind, ListOf)
+    code.inference.resize(items.kind)
+    set_length(code, items, count)
 
 
 def storage(code: Code, items: Value) -> list[Value]:
@@ -161,12 +182,19 @@ def store(code: Code, items: Value, index: Value, value: Value) -> None:
 
 def append(code: Code, items: Value, value: Value) -> None:
     assert isinstance(items.kind, ListOf)
+    code.inference.resize(items.kind)
+    put(code, items, value)
+
+
+def put(code: Code, items: Value, value: Value) -> None:
+    """Add an item to a list that is being made. Only one that is resized can outgrow its room."""
+    assert isinstance(items.kind, ListOf)
     code.inference.hold(items.kind, value.kind)
     count, capacity = length(code, items), code.name(f"load i64, {_header(code, items, 1)}")
-    roomy, full = code.branch(code.test(f"icmp slt {count}, {capacity}"))
-    code.block = full
-    code.require(code.test(f"call i1 @grow(ptr %state, {items}, {_size(_item_kind(items))})"))
-    code.jump(roomy)
+    roomy, code.block = code.branch(code.test(f"icmp slt {count}, {capacity}"), is_likely=True)
+    if is_resized(items):
+        code.require(code.test(f"call i1 @grow(ptr %state, {items}, {_size(_item_kind(items))})"))
+        code.jump(roomy)
     code.block = roomy
     store(code, items, count, value)
     set_length(code, items, code.let(INT, f"add {count}, 1"))
@@ -197,7 +225,7 @@ def convert(code: Code, value: Value, kind: ValueKind) -> Value:
         case ListOf() if isinstance(value.kind, TupleOf):
             return list_of(code, kind, code.parts(value))
         case ListOf():
-            return _copied(code, value, kind)
+            return copied(code, value, kind, steps=1)
     value = number(code, value)
     if kind is NUMBER:
         return code.pack(NUMBER, [as_float(code, value), is_whole(code, value)])
@@ -211,19 +239,30 @@ def _as_maybe(code: Code, value: Value, kind: ValueKind, inner: ValueKind) -> Va
     return code.pack(kind, [convert(code, held, inner), there])
 
 
-def _copied(code: Code, items: Value, kind: ListOf) -> Value:
-    """Copy rows or a range. What the list holds is widened already."""
-    count = length(code, items)
-    made, counter = new_list(code, kind, count), code.slot(INT)
+def copied(code: Code, items: Value, kind: ListOf, steps: int) -> Value:
+    """Copy a sequence into a new list. Each item is charged `steps`."""
+    held, count = code.inference.item_kind(items.kind), length(code, items)
+    code.inference.hold(kind, held)
+    made = new_list(code, kind, count)
+    code.spend(steps, times=count)
+    if isinstance(items.kind, ListOf) and held is not None and held == kind.items.kind:
+        size = code.let(INT, f"mul {_size(held)}, {count.code}")
+        ends = f"ptr {_start(code, made)}, ptr {_start(code, items)}"
+        code.do(f"call void @llvm.memcpy.p0.p0.i64({ends}, {size}, i1 0), {_apart(made, 'item')}")
+    elif held is not None:
+        _copy_each(code, items, made, count)
+    set_length(code, made, count)
+    return made
+
+
+def _copy_each(code: Code, items: Value, made: Value, count: Value) -> None:
+    counter = code.slot(INT)
     code.do(f"store i64 0, ptr {counter}")
     code.jump(top := code.new_block())
     code.block = top
     index = code.let(INT, f"load i64, ptr {counter}")
     code.block, done = code.branch(code.test(f"icmp slt {index}, {count.code}"))
-    code.spend(1)
     store(code, made, index, item(code, items, index))
     code.do(f"store {code.let(INT, f'add {index}, 1')}, ptr {counter}")
     code.jump(top)
     code.block = done
-    set_length(code, made, count)
-    return made
