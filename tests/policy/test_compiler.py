@@ -208,6 +208,36 @@ COMPILED = [
     def score(phase, junction):
         return junction.memory[phase.index % 3] + sum(junction.memory)
     """,
+    """
+    def walk(phase, junction, turns):
+        total = 0
+        for _ in range(2):
+            total += phase.index + sum(phase.index for phase in junction.phases)
+            if turns:
+                total += 10 * walk(junction.phases[phase.index - 1], junction, turns - 1)
+        return total
+    def moving(phase, junction):
+        total = 0
+        while total < 20:
+            total += 1 + phase.index
+            phase = junction.phases[phase.index - 1]
+        return total
+    def score(phase, junction):
+        return walk(phase, junction, 2) + moving(phase, junction)
+    """,
+    """
+    def score(phase, junction):
+        def total(turns):
+            found = 0
+            for _ in range(turns):
+                found += other.index
+            return found + total(turns - 1) if turns else 0
+        other = phase
+        first = total(2)
+        other = junction.phases[phase.index - 1]
+        return first + 10 * total(3)
+    """,
+    "int(phase.pressure - 2.7) + math.trunc(-phase.time_red / 7) + phase.index * -(2**40)",
 ]
 
 
@@ -327,6 +357,12 @@ def test_rounding_is_pythons_own_beside_each_tie(sandbox, digits):
     sandbox.take(f"def score(phase, junction):\n    return round(phase.queue, {digits})")
     assert sandbox.scores(values) == [round(value, digits) for value in values]
     assert sandbox.is_compiled and not sandbox.retries
+
+
+@pytest.mark.parametrize("power", [27, 32, 40])
+def test_a_product_too_large_for_a_machine_word_is_pythons_own(power):
+    source = program(f"x = {2**power} + phase.index\nreturn x * x % 1000")
+    assert run(source).result == run(source, compiling=False).result
 
 
 def test_a_square_is_pythons_own_where_that_is_not_the_product(sandbox):

@@ -166,7 +166,9 @@ class Code:
         self.require(self.test(f"icmp ult {deeper}, {machine.MAX_DEPTH}"))
         passed = ", ".join(map(str, ["ptr %state", "ptr %message", deeper, *arguments]))
         self._hand_steps_on()
-        found = self.let(result, f"call {result.llvm} {function}({passed})")
+        found = self.let(
+            result, f"call {result.llvm} {function}({passed}) {machine.INLINE_READILY}"
+        )
         self.require(self.test(f"icmp eq {self.state('gave_up')}, 0"))
         self._take_steps()
         return found

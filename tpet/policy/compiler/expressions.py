@@ -52,6 +52,8 @@ def evaluate(writer: "Lowering", node: ast.expr, scope: Scope) -> Value:
             return flow.get(variable) if variable else _global(writer, name, scope)
         case ast.Constant(constant):
             return literal(constant)
+        case ast.Attribute(ast.Name(of), name) if (scope.variable(of), name) in writer.facts_read:
+            return writer.facts_read[scope.variable(of), name]
         case ast.Attribute(owner, name):
             return attribute(writer, evaluate(writer, owner, scope), name)
         case ast.BinOp(left, operator, right):

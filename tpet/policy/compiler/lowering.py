@@ -1,16 +1,26 @@
 """Turn one function's statements into instructions."""
 
 import ast
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from tpet.control.entities import COLUMNS
 from tpet.policy.compiler import calls, expressions, fields, loops, sequences
 from tpet.policy.compiler.code import Code, Value, literal
 from tpet.policy.compiler.comparing import truth
-from tpet.policy.compiler.flow import Edge, Flow, Learnt
-from tpet.policy.compiler.kinds import Fields, Static, TupleOf, Unsupported, form_of
+from tpet.policy.compiler.flow import Edge, Flow, Learnt, Variable
+from tpet.policy.compiler.kinds import Fields, Record, Static, TupleOf, Unsupported, form_of
 from tpet.policy.compiler.numbers import present
-from tpet.policy.compiler.scopes import Function, Jumps, Lazy, Scope, body_of, outline
+from tpet.policy.compiler.scopes import (
+    Definition,
+    Function,
+    Jumps,
+    Lazy,
+    Scope,
+    body_of,
+    outline,
+    read_in_loops,
+)
 
 if TYPE_CHECKING:
     from tpet.policy.compiler.program import Translation
@@ -25,6 +35,14 @@ class Lowering:
         self.program, self.inference = program, program.inference
         self.code = Code(program.inference, program.declarations)
         self.flow = Flow(self.code, learnt)
+        self.facts_read: dict[tuple[Variable | None, str], Value] = {}
+
+    def read_early(self, scope: Scope, node: Definition, given: Mapping[Variable, Value]) -> None:
+        """Read once the facts that a function's loops use. LLVM cannot tell that this is safe."""
+        for name, fact in read_in_loops(node):
+            owner = given.get(variable := scope.variable(name))
+            if owner and isinstance(owner.kind, Record) and (owner.kind.entity, fact) in COLUMNS:
+                self.facts_read[variable, fact] = expressions.attribute(self, owner, fact)
 
     def value(self, node: ast.expr, scope: Scope) -> Value:
         return expressions.evaluate(self, node, scope)

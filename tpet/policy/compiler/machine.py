@@ -46,6 +46,7 @@ COMMON = (
     f"{_readable(ctypes.sizeof(State))} noalias %state, "
     f"{_readable(8 * len(COLUMNS))} noalias readonly %message, i64 %depth"
 )
+INLINE_READILY = '"function-inline-threshold"="1000"'  # checks make a function look larger
 GIVING_UP = f"""spent:
   %left.at = {field("steps_left")}
   store i64 -1, ptr %left.at
@@ -89,6 +90,7 @@ end:
   ret i1 %fits
 }}
 declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
+declare {{i64, i1}} @llvm.smul.with.overflow.i64(i64, i64)
 """
 
 METADATA = f"""

@@ -101,7 +101,10 @@ def _result(code: Code, value: Value, whole: Value) -> Value:
 
 def binary(code: Code, operator: ast.operator, a: Value, b: Value) -> Value:
     a, b = number(code, a), number(code, b)
-    if a.kind is INT and b.kind is INT and isinstance(operator, ast.Add | ast.Sub):
+    if a.kind is INT and b.kind is INT and type(operator) in SIMPLE:
+        if isinstance(operator, ast.Mult):  # the only one that can pass 64 bits
+            checked = code.name(f"call {{i64, i1}} @llvm.smul.with.overflow.i64({a}, {b})")
+            code.require(code.negation(code.test(f"extractvalue {{i64, i1}} {checked}, 1")))
         result = code.let(INT, f"{SIMPLE[type(operator)]} nsw {a}, {b.code}")
         shifted = code.let(INT, f"add {result}, {LARGEST_WHOLE}")
         code.require(code.test(f"icmp ult {shifted}, {2 * LARGEST_WHOLE}"))
@@ -213,8 +216,10 @@ def rounded(code: Code, how: str, value: Value) -> Value:
     value = number(code, value)
     if value.kind is INT:
         return value
-    whole = code.library_call(f"llvm.{ROUNDINGS[how]}.f64", as_float(code, value))
-    return _result(code, whole, TRUE)
+    value = as_float(code, value)
+    if ROUNDINGS[how] != "trunc":  # which becoming an int does anyway
+        value = code.library_call(f"llvm.{ROUNDINGS[how]}.f64", value)
+    return _result(code, value, TRUE)
 
 
 def rounded_to(code: Code, value: Value, digits: Value) -> Value:
@@ -223,7 +228,12 @@ def rounded_to(code: Code, value: Value, digits: Value) -> Value:
     code.require(code.test(f"icmp ule {digits}, 22"))  # a larger power of ten is not exact
     if value.kind is INT:
         return value
-    x, scale = as_float(code, value), library(code, "pow", literal(10), digits)
+    x, is_known = as_float(code, value), digits.code.isdigit() and int(digits.code) <= 22
+    scale = (
+        literal(1.0 * 10 ** int(digits.code))
+        if is_known
+        else library(code, "pow", literal(10), digits)
+    )
     scaled = code.let(FLOAT, f"fmul {x}, {scale.code}")
     error = code.library_call("llvm.fma.f64", x, scale, negative(code, scaled))
     nearest = code.library_call("llvm.rint.f64", scaled)

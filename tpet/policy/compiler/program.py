@@ -137,8 +137,10 @@ class Translation:
         code, flow = writer.code, writer.flow
         scope = Scope(node, outline(node).own, function.scope, function.in_prelude)
         values = [Value(kind, f"%a{number}") for number, (_, kind) in enumerate(inputs)]
-        for (variable, _), value in zip(inputs, values):
+        given = {variable: value for (variable, _), value in zip(inputs, values)}
+        for variable, value in given.items():
             flow.set(variable, value)
+        writer.read_early(scope, node, given)
         code.spend(outline(node).steps)
 
         def run() -> None:

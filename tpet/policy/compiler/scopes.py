@@ -100,6 +100,19 @@ def _steps(node: ast.AST) -> int:
     return isinstance(node, ast.expr | ast.stmt) + sum(map(_steps, parts))
 
 
+def read_in_loops(node: Definition) -> list[tuple[str, str]]:
+    """Return each `name.attribute` in a function's loops whose name it never assigns to."""
+    assigned = {name for each in body_of(node) for name in _bound_in(each)}
+    loops = (each for each in ast.walk(node) if isinstance(each, ast.For | ast.While))
+    return sorted({
+        (each.value.id, each.attr)
+        for loop in loops
+        for each in ast.walk(loop)
+        if isinstance(each, ast.Attribute) and isinstance(each.value, ast.Name)
+        and each.value.id not in assigned
+    })  # fmt: skip
+
+
 class Outline(NamedTuple):
     own: frozenset[str]
     used: tuple[str, ...]  # here or in what it holds, and not its own
