@@ -50,7 +50,8 @@ def awkward_files(seed, duration=300):
         elif draw < 0.13:
             entry["route"] = chance.choice([route[:1], route[::-1]])
         elif draw < 0.16:
-            entry.update(interval=chance.choice([0.5, 2.5, 7]), endTime=entry["startTime"] + 10)
+            # CityFlow's usual build aborts on an interval under a second.
+            entry.update(interval=chance.choice([1, 2.5, 7]), endTime=entry["startTime"] + 10)
     return roadnet, flow
 
 
