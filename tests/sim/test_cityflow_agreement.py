@@ -36,7 +36,7 @@ os._exit(0)
     [
         (0, "guarded", None, {}),
         (2, "file-plan", None, {"traffic_seed": 2**32 - 5}),
-        (5, "guarded", 5, {"weather": "rainy"}),
+        (20, "guarded", 5, {"weather": "rainy"}),
         (13, "every-green", None, {"weather": "snowy", "traffic_seed": 7}),
         (16, "guarded", 1, {}),
     ],
