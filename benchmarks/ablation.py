@@ -3,8 +3,8 @@
 The runs are kept in the folder, and the same command carries on after a stop.
 """
 
+import argparse
 import statistics
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -52,4 +52,6 @@ def main(root: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    main(parser.parse_args().folder)

@@ -4,7 +4,7 @@ The built-in proposer's runs are kept in the folder, and the same command carrie
 Make the model's runs with the command in docs/results.md.
 """
 
-import sys
+import argparse
 from functools import cache
 from pathlib import Path
 from statistics import fmean
@@ -54,4 +54,8 @@ def main(root: Path, *model_runs: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("model_runs", type=Path, nargs="*")
+    given = parser.parse_args()
+    main(given.folder, *given.model_runs)
