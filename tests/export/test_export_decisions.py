@@ -126,7 +126,7 @@ def load(lane):
 def score(phase, junction):
     own = sum(s.share * s.lane.load - len(s.yields_to) for s in phase.services)
     around = sum(n.phases[n.current].time_red + n.lanes[0].queue for n in junction.neighbours)
-    lost = junction.phases[junction.current].changes[phase.index].duration
+    lost, _ = junction.phases[junction.current].changes[phase.index].duration, 0
     return own - lost / (9 + around + junction.memory[0])
 """
 

@@ -49,6 +49,8 @@ def test_a_gain_is_that_of_the_means_with_a_paired_interval():
     assert "10.0% lower, which is within noise" in answer("it", gain, DELAY)
     clear = gain_over(DELAY, row("own", [12, 22, 32]), rival, is_test=False)
     assert "10.0% higher, which is more than noise" in answer("it", clear, DELAY)
+    huge = gain_over(DELAY, row("own", [1, 1, 1]), rival, is_test=False)
+    assert "to 100.0%)" in answer("it", huge, DELAY)
 
 
 def test_the_best_baseline_of_a_mix_is_the_one_that_is_hardest_to_beat():

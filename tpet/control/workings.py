@@ -41,6 +41,7 @@ def workings_of(score: Callable[..., Any], phase: Any, junction: Any) -> dict[st
         score(phase, junction)
     finally:
         sys.setprofile(earlier)
+    found.pop("_", None)
     return found
 
 

@@ -37,7 +37,8 @@ def _change(gain: float) -> str:
 
 
 def answer(rival: str, gain: Gain, objective: Mapping[str, float]) -> str:
-    low, high = gain.resampled - gain.margin, gain.resampled + gain.margin
+    low = gain.resampled - gain.margin
+    high = min(1, gain.resampled + gain.margin)  # no cost can fall by more than all of it
     return (
         f"Against {rival}: {objective_name(objective)} is {_change(gain.resampled)}, which is "
         f"{'within' if gain.within_noise else 'more than'} noise (95% interval for the gain: "
