@@ -13,10 +13,14 @@ class Standing(NamedTuple):
     signal: int
     link: int
     leaves_on: str
+    leaves_at: int | None = None
 
 
 class StandInSimulator:
-    """Each approach holds one vehicle at most. Some turns never find a gap."""
+    """Each approach holds one vehicle at most. Some turns never find a gap.
+
+    Some vehicles stop again inside the junction, for up to 12 s.
+    """
 
     def __init__(self, control, seed, arrivals=0.03):
         self.control, self.time = control, 0
@@ -49,7 +53,7 @@ class StandInSimulator:
         leaving = {
             lane
             for lane, each in self._standing.items()
-            if self._lights[each.signal][each.link] in each.leaves_on
+            if self._lights[each.signal][each.link] in each.leaves_on or each.leaves_at == self.time
         }
         arriving = round(self._arrivals * len(self._ways) * 2 * self._chance.random())
         for lane, signal, link in self._chance.sample(self._ways, arriving):
@@ -60,8 +64,12 @@ class StandInSimulator:
                 finds_no_gap = is_protected and self._chance.random() < 0.3
                 leaves_on = "G" if finds_no_gap else "Gg"
                 self._standing[lane] = Standing(self._count, signal, link, leaves_on)
-        for lane in leaving:
-            del self._standing[lane]
+        for lane in sorted(leaving):
+            gone = self._standing.pop(lane)
+            inside = self.control.layout.signals[gone.signal].links[gone.link].inside
+            if gone.leaves_on and inside and inside[0] not in self._standing:
+                leaves_at = self.time + self._chance.randint(1, 12)
+                self._standing[inside[0]] = gone._replace(leaves_on="", leaves_at=leaves_at)
 
     def read(self):
         count = len(self._standing)

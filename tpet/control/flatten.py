@@ -84,6 +84,9 @@ class FlatLayout:
         states = [StageState(self._lights(stage.lights), stage.seconds) for stage in stages]
         return append_span(self.guard.stages, states)
 
+    def _inside(self, lanes: Iterable[int]) -> tuple[int, int]:
+        return append_span(self.guard.sources, (Source(lane, 0.0, 1.0) for lane in lanes))
+
     def _add_signal(self, signal: Signal) -> None:
         guard, layout, rounds = self.guard, self.layout, Rounds(signal)
         switched, max_red = switched_links(signal), signal.max_red or layout.max_red
@@ -162,14 +165,13 @@ class FlatLayout:
             exits = append_span(self.senses.lane_lists, link.exits)
             near = [s for lane in link.lanes for s in self._sources(lane) if s.offset < CALL_RANGE]
             sources = append_span(guard.sources, near)
-            inside = (Source(lane, 0.0, 1.0) for lane in gap_lanes(signal, number))
             serving = rounds.serving.get(number)
             states.append(
                 LinkState(
                     *lanes,
                     *exits,
                     *sources,
-                    end_inside=append_span(guard.sources, inside)[1],
+                    end_inside=self._inside(gap_lanes(signal, number))[1],
                     share=link.share,
                     watched=number in switched,
                     needs=right_of_way(signal.greens[serving[0]].lights[number]) if serving else 1,
@@ -198,6 +200,11 @@ class FlatLayout:
                 # A vehicle that stops as the change begins must be served in time too.
                 or (in_order and rounds.wait_after(old, new) > max_red)
             )
+            turning = others = tuple[int, ...]()
+            if pause := greens[old].pauses and greens[old].pauses[new]:
+                stages = (*stages[: pause.place], Stage(pause.lights, 0), *stages[pause.place :])
+                turning, others = pause.turning, pause.others
+            first_source, end_turning = self._inside(turning)
             changes.append(
                 Change(
                     *self._stages(stages),
@@ -208,6 +215,9 @@ class FlatLayout:
                     kept=as_bits(pairing.kept[new] if pairing else ()),
                     crosses_barrier=sides[old] != sides[new],
                     settling=pairing.settling[new] if pairing else 0,
+                    first_source=first_source,
+                    end_turning=end_turning,
+                    end_source=self._inside(others)[1],
                 )
             )
         return changes

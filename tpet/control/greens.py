@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from tpet.control.layout import Green, Signal, Stage, gives_way, has_priority, right_of_way
+from tpet.control.layout import Green, Pause, Signal, Stage, gives_way, has_priority, right_of_way
 
 
 def change_seconds(stages: Iterable[Stage]) -> int:
@@ -40,11 +40,15 @@ def calling_phases(signal: Signal, link: int) -> list[int]:
     return [place for place, right in enumerate(rights) if right == max(rights) > 0]
 
 
+def pauses_of(signal: Signal) -> list[Pause]:
+    return [pause for green in signal.greens for pause in green.pauses if pause]
+
+
 def possible_lights(signal: Signal) -> tuple[str, ...]:
     """Return all that the guard can show at a signal, transitions included."""
     changes = [stage for green in signal.greens for change in green.changes for stage in change]
     opening = signal.opening.stages if signal.opening else ()
-    shown: Any = [*signal.greens, *changes, *opening] or signal.plan
+    shown: Any = [*signal.greens, *changes, *pauses_of(signal), *opening] or signal.plan
     return tuple(sorted({each.lights for each in shown}))
 
 

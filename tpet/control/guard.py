@@ -16,6 +16,10 @@ from tpet.control.timers import (
     timers_allow,
 )
 
+LONGEST_PAUSE = 8  # seconds
+# How long a vehicle that stood in the junction is waited for. One with priority stood behind turns.
+TURN_CLEARS, OTHER_CLEARS = 2, 6
+
 
 def serves(guard: Guard, signal: SignalState, phase: int, link: int) -> bool:
     letter = guard.letters[guard.phases[phase].lights + link - signal.first_link]
@@ -187,9 +191,10 @@ def open_decision(guard: Guard, now: int) -> None:
 
 
 def start_change(guard: Guard, signal: SignalState, phase: int) -> None:
-    change = guard.changes[change_number(guard, signal, signal.current, phase)]
+    signal.change = change_number(guard, signal, signal.current, phase)
+    change = guard.changes[signal.change]
     signal.current = phase
-    signal.time_green = 0
+    signal.time_green = signal.uncleared = signal.paused = 0
     signal.min_green = change.hold
     if signal.first_timer < signal.end_timer:
         signal.min_green = start_timers(guard, signal, change)
@@ -223,6 +228,24 @@ def tick_plan(guard: Guard, signal: SignalState) -> int:
     return guard.stages[signal.stage].lights
 
 
+def may_pause(guard: Guard, signal: SignalState) -> bool:
+    """Whether to wait one more second for the junction to empty. The longest red comes first."""
+    if signal.uncleared == 0 or signal.paused >= LONGEST_PAUSE:
+        return False
+    seconds = 1 + guard.changes[signal.change].seconds
+    if signal.oldest_call + seconds > signal.max_red:
+        return False
+    return calls_fit(guard, signal, signal.current, seconds + signal.min_green)
+
+
+def end_stage(guard: Guard, signal: SignalState) -> None:
+    if signal.stage + 1 == signal.end_change:
+        signal.stage = NONE
+    else:
+        signal.stage += 1
+        signal.stage_left = guard.stages[signal.stage].seconds
+
+
 def tick_controlled(guard: Guard, signal: SignalState, now: int) -> int:
     if is_free(signal, now) and not may_hold(guard, signal, 1):
         phase = safe_change(guard, signal)
@@ -230,16 +253,18 @@ def tick_controlled(guard: Guard, signal: SignalState, now: int) -> int:
             start_change(guard, signal, phase)
     if signal.first_timer < signal.end_timer:
         tick_timers(guard, signal)
+    if signal.stage != NONE and signal.stage_left == 0:
+        if may_pause(guard, signal):
+            signal.paused += 1
+            return guard.stages[signal.stage].lights
+        end_stage(guard, signal)
     if signal.stage == NONE:
         signal.time_green += 1
         return guard.phases[signal.current].lights
     lights = guard.stages[signal.stage].lights
     signal.stage_left -= 1
-    if signal.stage_left <= 0 and signal.stage + 1 == signal.end_change:
-        signal.stage = NONE
-    elif signal.stage_left <= 0:
-        signal.stage += 1
-        signal.stage_left = guard.stages[signal.stage].seconds
+    if signal.stage_left <= 0:
+        end_stage(guard, signal)
     return lights
 
 
@@ -293,6 +318,15 @@ def watch_link(guard: Guard, signal: SignalState, link: LinkState, halted: Seque
     signal.oldest_call = max(signal.oldest_call, link.call)
 
 
+def watch_junction(guard: Guard, signal: SignalState, halted: Sequence[int]) -> None:
+    change = guard.changes[signal.change]
+    signal.uncleared = max(0, signal.uncleared - 1)
+    if any_halted(guard, change.end_turning, change.end_source, halted):
+        signal.uncleared = OTHER_CLEARS
+    elif any_halted(guard, change.first_source, change.end_turning, halted):
+        signal.uncleared = max(TURN_CLEARS, signal.uncleared)
+
+
 def watch_reds(guard: Guard, halted: Sequence[int]) -> None:
     """Time the links that keep someone waiting. `halted` counts each lane's stopped vehicles."""
     for signal in guard.signals:
@@ -300,3 +334,5 @@ def watch_reds(guard: Guard, halted: Sequence[int]) -> None:
         for number in range(signal.first_link, signal.end_link):
             watch_link(guard, signal, guard.links[number], halted)
         place_recalls(guard, signal)
+        if signal.stage != NONE and signal.change != NONE:
+            watch_junction(guard, signal, halted)

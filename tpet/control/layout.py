@@ -89,6 +89,15 @@ class Stage(NamedTuple):
     seconds: float
 
 
+class Pause(NamedTuple):
+    """A red that a change shows only while vehicles of the old green stand in the junction."""
+
+    place: int  # how many of the change's stages come before it
+    lights: str
+    turning: tuple[int, ...]  # the lanes inside the junction of the turns that gave way
+    others: tuple[int, ...]  # and of the other links that end
+
+
 class RingPhase(NamedTuple):
     """One phase of a dual ring, which has its own timers."""
 
@@ -125,6 +134,7 @@ class Green(NamedTuple):
     holds: tuple[int, ...] = ()
     forbidden: tuple[int, ...] = ()  # the greens that it reaches only by way of others
     pairing: Pairing | None = None
+    pauses: tuple[Pause | None, ...] = ()  # for each change, if any has one
 
     @property
     def label(self) -> int | str:

@@ -43,6 +43,9 @@ class SignalState:
     stage: Index = NONE  # on show: a stage of a change or of the plan
     stage_left: float = 0.0
     end_change: Index = NONE
+    change: Index = NONE  # the latest
+    uncleared: int = 0  # seconds for which the old green's vehicles may still be in the way
+    paused: int = 0  # seconds that the change has waited for them
     time_green: int = 0
     lights: Index = NONE  # where the lights on show start in `letters`
     oldest_call: int = 0
@@ -175,6 +178,9 @@ class Change:
     kept: int  # the timers that run on through it
     crosses_barrier: bool
     settling: int  # on a dual ring, how long the new green shows before either ring may change
+    first_source: Index  # the lanes that its pause waits for: those of the turns,
+    end_turning: Index
+    end_source: Index  # and then the others
 
 
 @dataclass(slots=True)
@@ -193,7 +199,7 @@ class TimerState:
 @dataclass(slots=True)
 class StageState:
     lights: Index
-    seconds: float
+    seconds: float  # 0 for a pause
 
 
 @dataclass(slots=True)

@@ -5,7 +5,7 @@ from itertools import starmap
 from typing import Any
 
 from tpet.control.detector import CHECK_SECONDS, Detector, Vehicles
-from tpet.control.greens import gap_lanes
+from tpet.control.greens import gap_lanes, pauses_of
 from tpet.control.health import SignalHealth
 from tpet.control.layout import Layout, Signal
 from tpet.control.records import Reading
@@ -98,4 +98,5 @@ class VehicleRuntime(Runtime):
 def lanes_needed(layout: Layout, signal: Signal) -> set[int]:
     near = {lane for link in signal.links for lane in (*link.lanes, *link.exits)}
     inside = {lane for link in range(len(signal.links)) for lane in gap_lanes(signal, link)}
+    inside |= {lane for pause in pauses_of(signal) for lane in pause.turning + pause.others}
     return near | inside | {feeder.lane for lane in near for feeder in layout.lanes[lane].feeders}

@@ -10,6 +10,7 @@ from tpet.control.layout import UNLIMITED, Green, Opening, Signal, Split, going
 from tpet.errors import InputError
 from tpet.scenario.plans.changes import Changes, events
 from tpet.scenario.plans.holds import Holds
+from tpet.scenario.plans.pauses import with_pauses
 from tpet.scenario.plans.plan import CycleRow, PlanCycle, whole_seconds
 from tpet.scenario.plans.stated import (
     check_maximum,
@@ -83,7 +84,8 @@ def controlled(signal: Signal, plan: PlanCycle, rules: Rules) -> Signal:
     order = list(places)
     cycle = planned_cycle((order.index(x), plan.rows[place].seconds) for place, x in plan.greens)
     opening = _opening(greens[0], plan, changes, holds[order[0]])
-    return with_stated_rules(signal._replace(cycle=cycle, opening=opening), greens, rules)
+    signal = signal._replace(cycle=cycle, opening=opening)
+    return with_pauses(with_stated_rules(signal, greens, rules))
 
 
 def with_stated_rules(signal: Signal, greens: Sequence[Green], rules: Rules) -> Signal:
