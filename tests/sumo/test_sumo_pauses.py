@@ -89,6 +89,10 @@ def test_the_plans_own_changes_never_wait(layout):
     assert not pauses_of(signal)
 
 
+def test_loops_cannot_see_who_is_inside(layout):
+    assert not pauses_of(layout(sensing="loops").signals[0])
+
+
 def test_the_wait_comes_before_the_red_yellow(layout):
     rows = LAGGING.replace(f"{SIDE}:", f"rrrrruuuuu:1 {SIDE}:") + " uuuuurrrrr:1"
     assert runs(shown(layout(rows), {LEFT: 3}), CROSS) == "r5 u1 G12"

@@ -84,8 +84,8 @@ def controlled(signal: Signal, plan: PlanCycle, rules: Rules) -> Signal:
     order = list(places)
     cycle = planned_cycle((order.index(x), plan.rows[place].seconds) for place, x in plan.greens)
     opening = _opening(greens[0], plan, changes, holds[order[0]])
-    signal = signal._replace(cycle=cycle, opening=opening)
-    return with_pauses(with_stated_rules(signal, greens, rules))
+    signal = with_stated_rules(signal._replace(cycle=cycle, opening=opening), greens, rules)
+    return signal if rules.sensing == "loops" else with_pauses(signal)  # none is inside a junction
 
 
 def with_stated_rules(signal: Signal, greens: Sequence[Green], rules: Rules) -> Signal:
