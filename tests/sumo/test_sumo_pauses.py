@@ -1,16 +1,14 @@
 """A change that skips a protected turn waits for those who stand inside the junction."""
 
-from itertools import groupby
-
 import numpy as np
 import pytest
+from support.light_runs import runs
 
 import tpet
 from tpet.control.greens import pauses_of, possible_lights
 from tpet.control.records import Reading
-from tpet.episode.controllers import PolicyController
+from tpet.episode.baselines import controller_named
 from tpet.episode.evaluator import Evaluator, Traffic, play_audited
-from tpet.policy.library import named_policies, read_policy
 from tpet.scenario.settings import Rules
 from tpet.sim.compiled_control import Control
 from tpet.sim.jit import dtype_of
@@ -51,10 +49,6 @@ def shown(layout, inside, wish=SIDE_PHASE, waiting=None):
         found.append(control.lights()[0])
     assert set(found) <= set(possible_lights(signal))
     return found[CHANGE_AT:]
-
-
-def runs(lights, link):
-    return " ".join(f"{k}{len([*run])}" for k, run in groupby(each[link] for each in lights))
 
 
 @pytest.mark.parametrize(
@@ -109,7 +103,7 @@ def test_the_longest_red_cuts_the_wait_short(layout):
 def test_cologne_3_does_not_lock_up(config, sample):
     """Without the wait, each of these ends in teleports and three times the delay."""
     evaluator = Evaluator([tpet.load_scenario(config("sumo-cologne3"))], Rules(interval=1), None)
-    champion = PolicyController("", read_policy(named_policies()["evolved-responsive"]))
+    champion = controller_named("evolved-responsive")
     metrics = play_audited(evaluator, champion, Traffic(0, sample))
     assert (metrics.incidents["teleports"], metrics.audit.total) == (0, 0)
     assert metrics.delay < 22

@@ -1,11 +1,11 @@
 """NEMA programs: how they are read, what the guard shows, and what the commands make of them."""
 
 import csv
-from itertools import groupby
 
 import numpy as np
 import pytest
 from support.exported import controller_for
+from support.light_runs import runs
 
 import tpet
 from tpet.control.records import Reading
@@ -64,10 +64,6 @@ def shown(layout, wishes, seconds, waiting=()):
         control.watch_reds(halted)
         found.append(control.lights()[0])
     return found
-
-
-def runs(lights, link):
-    return " ".join(f"{k}{len([*run])}" for k, run in groupby(each[link] for each in lights))
 
 
 THROUGH = {2: 1, 4: 6, 6: 11, 8: 16}

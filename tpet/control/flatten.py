@@ -200,11 +200,9 @@ class FlatLayout:
                 # A vehicle that stops as the change begins must be served in time too.
                 or (in_order and rounds.wait_after(old, new) > max_red)
             )
-            turning = others = tuple[int, ...]()
             if pause := greens[old].pauses and greens[old].pauses[new]:
                 stages = (*stages[: pause.place], Stage(pause.lights, 0), *stages[pause.place :])
-                turning, others = pause.turning, pause.others
-            first_source, end_turning = self._inside(turning)
+            first_source, end_turning = self._inside(pause.turning if pause else ())
             changes.append(
                 Change(
                     *self._stages(stages),
@@ -217,7 +215,7 @@ class FlatLayout:
                     settling=pairing.settling[new] if pairing else 0,
                     first_source=first_source,
                     end_turning=end_turning,
-                    end_source=self._inside(others)[1],
+                    end_source=self._inside(pause.others if pause else ())[1],
                 )
             )
         return changes
