@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from support.in_process import run_tpet
+from support.runs import plan_of
 
 import tpet
 from tpet.errors import InputError
@@ -93,18 +94,18 @@ def test_compare_has_a_table_for_each_protocol_and_the_baselines_in_each(capsys)
 
 @pytest.mark.parametrize("how", ["start", "from_run"])
 def test_a_search_carries_on_under_the_rules_of_what_it_starts_from(run, how):
-    later = tpet.evolve("grid", out="later", report=False, **{how: run.folder}, **SMALL)
-    assert later.plan.rules == OWN
-    assert "--protocol paper --interval 20" in later.plan.command
+    plan = plan_of("grid", out="later", **{how: run.folder}, **SMALL)
+    assert plan.rules == OWN
+    assert "--protocol paper --interval 20" in plan.command
 
 
 def test_starts_that_differ_leave_the_default(caplog):
     starts = ["evolved-paper", "evolved-responsive"]
-    later = tpet.evolve("single", start=starts, out="later", report=False, **SMALL)
-    assert later.plan.rules == Rules()
+    plan = plan_of("single", start=starts, out="later", **SMALL)
+    assert plan.rules == Rules()
     assert "one value of protocol, so it runs under protocol responsive" in caplog.text
-    assert "--protocol responsive" in later.plan.command
-    assert not any("TPET timing" in source for source in later.plan.seeds.values())
+    assert "--protocol responsive" in plan.command
+    assert not any("TPET timing" in source for source in plan.seeds.values())
 
 
 @pytest.mark.parametrize("line", ['{"protocol": "papr"}', '{"config": "x"}', "{interval: 5}"])

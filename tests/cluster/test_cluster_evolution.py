@@ -10,6 +10,7 @@ from support.dask_cluster import PATIENCE, wait_until
 import tpet
 
 SETTINGS = {"duration": 200, "generations": 2, "population": 4, "episodes": 20, "report": False}
+SETTINGS |= {"from_scratch": True, "start": "look-ahead"}
 
 
 def evolve(folder, **settings):

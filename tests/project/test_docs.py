@@ -39,6 +39,8 @@ def skip_without_extra(message):
 def run_command(capsys, words):
     if words[0] == "evolve" and "--episodes" not in words:
         words = [*words, *SHORT_SEARCH]
+    if words[0] == "compare" and "--baseline-episodes" not in words:
+        words = [*words, "--baseline-episodes=2"]
     if words[0] in ("evolve", "compare", "reproduce"):
         words = [*words, "--workers=1"]  # each worker takes a second to start
     outcome = run_tpet(capsys, *words)

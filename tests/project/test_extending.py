@@ -16,6 +16,7 @@ from support.manual import SHORT_SEARCH, blocks_in
 
 import tpet
 
+QUICK = *SHORT_SEARCH, "--from-scratch", "--no-counterfactual", "--workers=1"
 INSTALLED = Path(tpet.__file__).parents[1]
 _, *PARTS = re.split(r"(?m)^## (.+)$", (REPOSITORY / "docs/extending.md").read_text("utf-8"))
 SECTIONS = dict(zip(PARTS[::2], map(blocks_in, PARTS[1::2])))
@@ -73,7 +74,7 @@ def test_a_setting(changed_tpet):
     (evolve,) = commands_of("A setting")
     assert "Default: 1.1." in " ".join(changed_tpet("reproduce", "--help").split())
     # No candidate is a hundred times better than its parents.
-    changed_tpet(*evolve, *SHORT_SEARCH, "--far-behind=0.01", "--samples=2", "--workers=1")
+    changed_tpet(*evolve, *QUICK, "--far-behind=0.01", "--samples=2")
     found = changed_tpet("inspect", "strict", "--generation=1", "--json")["candidates"]
     assert {each["status"] for each in found} - {"duplicate"} == {"behind"}
 
@@ -82,9 +83,7 @@ def test_a_metric(changed_tpet):
     evaluate, evolve = commands_of("A metric")
     result = changed_tpet(*evaluate)
     assert 0 < result["delay"] < result["delay_95"] < 300
-    assert re.search(
-        r"(?m)^policy .* delay_95", changed_tpet(*evolve, *SHORT_SEARCH, "--workers=1")
-    )
+    assert re.search(r"(?m)^policy .* delay_95", changed_tpet(*evolve, *QUICK))
 
 
 def test_a_released_run_outlives_a_new_metric_and_a_new_setting(changed_tpet, tmp_path):

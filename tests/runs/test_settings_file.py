@@ -1,7 +1,7 @@
 import shlex
 
 import pytest
-from support.runs import FROM_SCRATCH, SMALLEST, command, contents, policy_for, write_scenario
+from support.runs import SMALLEST, command, contents, policy_for, write_scenario
 
 import tpet
 from tpet.errors import InputError
@@ -22,13 +22,12 @@ def test_a_file_gives_the_same_run_as_the_command_that_the_run_records(tmp_path)
     (home / "run.toml").write_bytes(
         '\ufeffscenarios = "tiny.toml"\nout = "first"\nstart = ["mine.py"]\n'
         "generations = 9\npopulation = 2\nepisodes = 1\ncounterfactual = false\nworkers = 1\n"
-        "keep_order = true\n[objective]\ndelay = 1\nmax_wait = 0.1234567\n".replace(
-            "\n", "\r\n"
-        ).encode()
+        "from_scratch = true\nkeep_order = true\n"
+        "[objective]\ndelay = 1\nmax_wait = 0.1234567\n".replace("\n", "\r\n").encode()
     )
     status, output = command("evolve", "--config", home / "run.toml", "--generations=1")
     run = tpet.open_run(home / "first")
-    assert SMALLEST.items() - FROM_SCRATCH.items() <= vars(run.plan.settings).items(), output
+    assert SMALLEST.items() <= vars(run.plan.settings).items(), output
     assert "mine.py" in run.plan.seeds
     assert str(tmp_path) not in repr(run.plan)
 

@@ -1,9 +1,8 @@
 import pytest
-from support.runs import ScriptedProposer, fenced
+from support.runs import ScriptedProposer, fenced, plan_of
 
 import tpet
 from tpet.archive.records import Gain
-from tpet.errors import LimitReachedError
 from tpet.policy.constants import Constants
 from tpet.policy.library import best_sources, classic_sources
 from tpet.report.verdict import added_sentence, verdict_tables
@@ -19,9 +18,7 @@ def always(body):
 
 
 def planned(folder, **settings):
-    with pytest.raises(LimitReachedError):
-        tpet.evolve("single", out=folder, request_limit=0, **SMALL | settings)
-    return tpet.open_run(folder).plan
+    return plan_of("single", out=folder, **SMALL | settings)
 
 
 def test_a_poor_search_ends_with_what_ships_and_says_that_it_added_nothing(tmp_path):

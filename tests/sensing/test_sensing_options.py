@@ -80,6 +80,7 @@ def test_a_run_keeps_its_sensing_and_its_export_brings_it_without_the_faults(tmp
         episodes=6,
         duration=120,
         baseline_episodes=2,
+        from_scratch=True,
         workers=1,
         out=tmp_path / "run",
     )

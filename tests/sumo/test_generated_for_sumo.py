@@ -1,7 +1,7 @@
 import pytest
+from support.runs import plan_of
 
 import tpet
-from tpet.errors import LimitReachedError
 
 pytest.importorskip("libsumo")
 
@@ -9,6 +9,7 @@ pytest.importorskip("libsumo")
 def test_a_generated_scenario_evolves_on_sumo_and_reopens_from_its_run(tmp_path):
     setting = {"backend": "sumo", "duration": 120, "weather": "snowy"}
     size = {"generations": 1, "population": 3, "episodes": 1, "workers": 1, "report": False}
+    size |= {"from_scratch": True, "counterfactual": False}
     tpet.evolve("single", out=tmp_path / "run", **setting, **size)
     row = tpet.resume(tmp_path / "run", generations=2, report=False).verdict.rows[0]
     again = tpet.evaluate("single", tmp_path / "run", **setting)
@@ -26,7 +27,5 @@ def test_a_generated_scenario_evolves_on_sumo_and_reopens_from_its_run(tmp_path)
     ],
 )
 def test_an_evolution_on_sumo_decides_as_often_as_its_rivals(tmp_path, settings, interval):
-    size = {"duration": 30, "episodes": 1, "request_limit": 0, "caf": False, "workers": 1}
-    with pytest.raises(LimitReachedError):
-        tpet.evolve("single", backend="sumo", out=tmp_path / "run", **size, **settings)
-    assert tpet.open_run(tmp_path / "run").plan.rules.decision_interval == interval
+    plan = plan_of("single", backend="sumo", out=tmp_path / "run", duration=30, **settings)
+    assert plan.rules.decision_interval == interval

@@ -55,8 +55,8 @@ def test_from_a_configuration_to_a_controller(command, config, tmp_path):
     (signal,) = command("datasets", "check", path, "--json")["signals"]
     assert signal["controlled"]
 
-    small = "--generations=1", "--population=3", "--episodes=8", "--workers=1"
-    command("evolve", path, *small, "--request-limit=2", "--out", run, status=1)
+    small = "--generations=1", "--population=2", "--survivors=1", "--episodes=8", "--workers=1"
+    command("evolve", path, *small, "--request-limit=1", "--out", run, status=1)
     printed = command("resume", run, "--workers=1")
     assert "file-plan" in printed
     assert "actuated" in printed

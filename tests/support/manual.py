@@ -8,7 +8,7 @@ from support.data import REPOSITORY
 
 PAGES = sorted([*REPOSITORY.glob("*.md"), *REPOSITORY.glob("[cd]*s/*.md")])
 FENCE = re.compile(r'^```(\w*)(?: title="(.+?)")?\n(.*?)^```$', re.DOTALL | re.MULTILINE)
-SHORT_SEARCH = ["--generations=1", "--population=4", "--episodes=20", "--duration=300"]
+SHORT_SEARCH = ["--generations=1", "--population=2", "--episodes=8", "--duration=300"]
 
 
 class Block(NamedTuple):

@@ -9,6 +9,7 @@ import threading
 import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from unittest import mock
 
 from support.loopback import LoopbackServer
 
@@ -34,6 +35,12 @@ FACTS = ("servable", "approaching", "longest_wait", "time_red", "is_current", "v
 def write_scenario(folder):
     (path := folder / "tiny.toml").write_text(TINY_JUNCTION)
     return path
+
+
+def plan_of(*scenarios, **settings):
+    """Return the plan that an evolution stores, and play no episode."""
+    with mock.patch("tpet.api.evolve.finish_evolution", lambda run, *_, **__: run):
+        return tpet.evolve(*scenarios, **settings | {"report": False}).plan
 
 
 def fenced(source):
