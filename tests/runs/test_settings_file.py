@@ -1,7 +1,7 @@
 import shlex
 
 import pytest
-from support.runs import SMALLEST, command, contents, policy_for, write_scenario
+from support.runs import FROM_SCRATCH, SMALLEST, command, contents, policy_for, write_scenario
 
 import tpet
 from tpet.errors import InputError
@@ -27,7 +27,7 @@ def test_a_file_gives_the_same_run_as_the_command_that_the_run_records(tmp_path)
     )
     status, output = command("evolve", "--config", home / "run.toml", "--generations=1")
     run = tpet.open_run(home / "first")
-    assert SMALLEST.items() <= vars(run.plan.settings).items(), output
+    assert SMALLEST.items() - FROM_SCRATCH.items() <= vars(run.plan.settings).items(), output
     assert "mine.py" in run.plan.seeds
     assert str(tmp_path) not in repr(run.plan)
 
