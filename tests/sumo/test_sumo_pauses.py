@@ -101,7 +101,7 @@ def test_the_longest_red_cuts_the_wait_short(layout):
 
 @pytest.mark.parametrize("sample", [160815005, 625412433, 586848285])
 def test_cologne_3_does_not_lock_up(config, sample):
-    """Without the wait, each of these ends in teleports and three times the delay."""
+    """On each of these, a planner can lock the big junction if no change waits."""
     evaluator = Evaluator([tpet.load_scenario(config("sumo-cologne3"))], Rules(interval=1), None)
     champion = controller_named("evolved-responsive")
     metrics = play_audited(evaluator, champion, Traffic(0, sample))
